@@ -1,0 +1,38 @@
+"""The configuration file."""
+
+from datetime import timedelta
+
+from pydantic import Field
+
+from loopscope.config.alerts import AlertsConfig, WebhookConfig
+from loopscope.config.loops import LoopConfig, Rates
+from loopscope.config.mapping import AttributeMapping
+from loopscope.config.prices import PriceConfig
+from loopscope.config.server import ServerConfig
+from loopscope.config.values import Duration, Section
+from loopscope.findings import Thresholds
+
+
+class LedgerConfig(Section):
+    """The part that decides figures. It holds no secret, and the database remembers it."""
+
+    abandon_after: Duration = timedelta(hours=1)
+    costs: Rates = Rates()
+    loops: dict[str, LoopConfig] = Field(default_factory=dict)
+    prices: list[PriceConfig] = Field(default_factory=list)
+    mapping: AttributeMapping = AttributeMapping()
+    stopping: Thresholds = Thresholds()
+
+    def loop(self, name: str | None) -> LoopConfig:
+        """A loop's settings, with the general ones wherever it has none of its own."""
+        own = self.loops.get(name or "", LoopConfig())
+        general = {**dict(self.costs), "abandon_after": self.abandon_after, "stopping": self.stopping}
+        filled = {key: value for key, value in general.items() if getattr(own, key) is None}
+        tools = self.costs.tool_usd_per_call | own.tool_usd_per_call
+        return own.model_copy(update={**filled, "tool_usd_per_call": tools})
+
+
+class Config(LedgerConfig):
+    server: ServerConfig = ServerConfig()
+    webhooks: list[WebhookConfig] = Field(default_factory=list)
+    alerts: AlertsConfig = AlertsConfig()

@@ -1,0 +1,14 @@
+"""[server]: how much the process may use, and how it is reached."""
+
+from datetime import timedelta
+
+from pydantic import ByteSize, Field
+
+from loopscope.config.values import Duration, Section
+
+
+class ServerConfig(Section):
+    public_url: str | None = None  # the address in alerts' links, and a name that the Host check accepts
+    memory_limit: ByteSize = Field(default=ByteSize(768 * 2**20), ge=128 * 2**20)  # the database's share
+    sql_timeout: Duration = timedelta(seconds=30)
+    keep_text_for: Duration | None = None

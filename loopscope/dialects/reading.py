@@ -1,0 +1,28 @@
+"""What a dialect makes of a span: the same few facts, whichever way the sender described them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from loopscope.digest import Digest
+from loopscope.usage import Usage
+
+Kind = Literal["model", "embedding", "tool", "agent", "evaluation"]
+
+
+@dataclass(slots=True)  # not frozen: one is made for each span
+class Reading:
+    kind: Kind
+    name: str | None = None  # of the tool, the agent or the evaluation
+    provider: str | None = None
+    model: str | None = None  # the response's, else the request's
+    usage: Usage | None = None  # None is unknown, not zero
+    running_total: bool = False  # the usage and cost are the conversation's so far, not this call's alone
+    tier: str | None = None
+    response_id: str | None = None  # for a tool, the id of the call
+    conversation: str | None = None
+    stated_usd: float | None = None  # a cost stated in the dialect's own terms, such as a gateway's
+    args: Digest | None = None
+    result: Digest | None = None
+    error: bool = False  # the dialect's own sign of failure; the span's status counts too
+    score: float | None = None  # of an evaluation
+    passed: bool | None = None

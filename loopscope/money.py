@@ -1,0 +1,27 @@
+"""Money is summed as whole picodollars, so that a million tiny calls add up exactly."""
+
+from decimal import Decimal
+
+PICOS_PER_USD = 10**12
+MAX_SPAN_USD = 9_000_000  # one span's cost must fit 64 bits of picodollars
+
+
+def to_picos(usd: float | Decimal) -> int:
+    """The amount as the sender wrote it: going through its text keeps 0.1 from gaining binary dust."""
+    return round(Decimal(str(usd)) * PICOS_PER_USD)
+
+
+def to_usd(picos: int) -> float:
+    return picos / PICOS_PER_USD
+
+
+def format_usd(usd: float | None) -> str:
+    """Three significant digits below a dollar, cents below a thousand, then whole dollars."""
+    if usd is None:
+        return "–"
+    sign, size = "-" if usd < 0 else "", abs(usd)
+    if size >= 999.995:
+        return f"{sign}${size:,.0f}"
+    if size >= 0.9995 or size == 0:
+        return f"{sign}${size:.2f}"
+    return f"{sign}${Decimal(f'{size:.2e}'):f}"
