@@ -1,0 +1,130 @@
+"""What stands for a tool's arguments or result when the text itself stays behind.
+
+The attributes written here are a stored format: add traits, and never change what one means.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from hashlib import blake2b
+from typing import Any, Literal, NamedTuple
+from zlib import crc32
+
+from loopscope.digest.arguments import read_arguments
+from loopscope.digest.results import says_nothing_found, without_ids, without_noise
+
+__all__ = ["EXCERPT_CHARS", "Digest", "Part", "digest", "digest_attributes", "read_digest"]
+
+Part = Literal["args", "result"]
+EXCERPT_CHARS = 120
+_PARSED_CHARS = 65_536
+_HASHED_CHARS = 2_000_000
+
+
+class Digest(NamedTuple):
+    fingerprint: str
+    chars: int
+    excerpt: str | None = None
+    kind: str = ""  # arguments that "edit" or "search"; a result that says "nothing" was found
+    steady: str = ""  # a result's fingerprint without times, durations, request ids and temporary paths, if it has any
+    loose: str = ""  # and without any other random id, which in a success may name a record
+    file: str = ""  # the fingerprint of the file that the arguments are about
+    records: str = ""  # the fingerprint of all the paths and ids in them
+    words: str = ""  # their other words, as a set of 64 bits in hex
+
+
+def digest(value: object, part: Part, chars: int | None = None) -> Digest:
+    """`chars` is the true size, where the value was cut before it got here. It never raises."""
+    text, parsed = _canonical(value)
+    size = chars if isinstance(chars, int) and 0 <= chars < 2**63 else len(text)
+    if len(text) > _HASHED_CHARS:
+        text = f"{text[: _HASHED_CHARS // 2]}{len(text)}{text[::1009][:_PARSED_CHARS]}{text[-_HASHED_CHARS // 2 :]}"
+    data = text.encode(errors="replace").strip()
+    excerpt = text[:EXCERPT_CHARS].encode(errors="replace").decode()
+    if part == "args":
+        kind, file, records, words = read_arguments(data, parsed)
+        return Digest(_fingerprint(data), size, excerpt, kind, "", "", _short(file), _short(records), words)
+    steady = without_noise(data)
+    loose = without_ids(steady)
+    return Digest(
+        _fingerprint(data),
+        size,
+        excerpt,
+        "nothing" if says_nothing_found(data) else "",
+        "" if steady == data else _short(steady),
+        "" if loose == steady else _short(loose),
+    )
+
+
+_TRAITS = "kslfrw"  # a letter for each field from `kind` on
+_NAMES = {
+    part: tuple(f"loopscope.{part}.{name}" for name in ("hash", "chars", "excerpt", "traits"))
+    for part in ("args", "result")
+}
+
+
+def digest_attributes(found: Digest, part: Part) -> dict[str, str | int]:
+    """The span attributes that carry a digest. Only `loopscope.<part>.excerpt` holds the user's text."""
+    fingerprint, chars, excerpt, traits = _NAMES[part]
+    attributes: dict[str, str | int] = {fingerprint: found.fingerprint, chars: found.chars}
+    if found.excerpt:
+        attributes[excerpt] = found.excerpt
+    if packed := [letter + trait for letter, trait in zip(_TRAITS, found[3:], strict=True) if trait]:
+        attributes[traits] = " ".join(packed)
+    return attributes
+
+
+def read_digest(attributes: Mapping[str, Any], part: Part) -> Digest | None:
+    """Any sender may have written these, so a value of the wrong type counts as absent."""
+    names = _NAMES[part]
+    fingerprint = attributes.get(names[0])
+    if type(fingerprint) not in (str, int) or fingerprint == "":
+        return None
+    chars, excerpt, packed = attributes.get(names[1]), attributes.get(names[2]), attributes.get(names[3])
+    traits = [""] * len(_TRAITS)
+    if isinstance(packed, str):
+        for trait in packed[:200].split():
+            if (place := _TRAITS.find(trait[0])) >= 0:
+                traits[place] = trait[1:]
+    return Digest(
+        str(fingerprint),
+        chars if type(chars) is int and 0 <= chars < 2**63 else 0,
+        excerpt if isinstance(excerpt, str) else None,
+        *traits,
+    )
+
+
+def _canonical(value: object) -> tuple[str, object]:
+    """One text for a value and for any JSON spelling of it, and the value itself where it is JSON."""
+    if isinstance(value, bytes | bytearray):
+        value = value.decode(errors="backslashreplace")
+    if isinstance(value, str):
+        if value[:1] in ("{", "[") and len(value) <= _PARSED_CHARS:
+            with suppress(ValueError, RecursionError):
+                parsed = json.loads(value)
+                return _encode(parsed), parsed
+        return value, None
+    if value is None:
+        return "", None
+    with suppress(Exception):  # the agent's own objects may raise anything
+        return _encode(value), value
+    with suppress(Exception):
+        return str(value), None
+    return object.__repr__(value), None
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    return sorted(map(str, value)) if isinstance(value, set | frozenset) else str(value)
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, sort_keys=True, default=_plain).encode
+
+
+def _fingerprint(data: bytes) -> str:
+    return blake2b(data, digest_size=6).hexdigest()
+
+
+def _short(data: bytes) -> str:
+    return f"{crc32(data):x}" if data else ""

@@ -1,0 +1,73 @@
+"""What a tool's arguments are about: an edit or a search, which file and records, and in which words."""
+
+import re
+from typing import Any
+from zlib import crc32
+
+_READ_BYTES = 400
+_FILE_KEYS = ("file_path", "path", "file", "filename", "filePath", "target_file", "notebook_path")
+_EDIT_KEYS = frozenset(("new_string", "new_str", "new_text", "new", "file_text", "content", "edits", "patch", "diff"))
+_QUERY_KEYS = ("query", "q", "pattern", "keywords", "search", "search_query", "regex", "question")
+_COMMAND_KEYS = ("command", "cmd")
+
+_PATH = rb"[\w./-]{0,200}\w\.[a-zA-Z]\w{0,5}\b"
+_FILE = re.compile(rb"(?<![\w./-])" + _PATH + rb"(?![(.])")
+_REDIRECT = re.compile(rb" (?:>>?|tee(?: -a)? ) ?(" + _PATH + rb")")
+_PATCH = re.compile(rb"(?:\+\+\+ b/|\*\*\* (?:Update|Add) File: )(\S+)")
+_SEARCH = re.compile(rb"(?:git )?(?:[ef]?grep|rg|ag|find|fd|locate|search)\b")
+_TOKEN = re.compile(rb"[\w\x80-\xff][\w\x80-\xff./@-]*")
+_RECORD = re.compile(rb"[/@]|\.\w|\d{3}|[a-z][_-]?\d|\d[a-z]")
+_CHARACTER = re.compile(rb"[\xe3-\xed]..")  # Chinese, Japanese and Korean, which have no spaces to split at
+
+
+def read_arguments(data: bytes, parsed: object) -> tuple[str, bytes, bytes, str]:
+    """The kind, the file, the records and the sketch of the words, as `Digest` describes them."""
+    if not isinstance(parsed, dict):
+        return _read_command(data)
+    file = _first(parsed, _FILE_KEYS)
+    if file and not _EDIT_KEYS.isdisjoint(parsed):
+        return "edit", file, b"", ""
+    if query := _first(parsed, _QUERY_KEYS):
+        records, words = _split(query)
+        return "search", file, records + file, words
+    if not file and (command := _first(parsed, _COMMAND_KEYS)):
+        return _read_command(command)
+    return "", file, data, ""  # named fields pick out a record: another value is other work
+
+
+def _first(fields: dict[Any, object], keys: tuple[str, ...]) -> bytes:
+    for key in keys:
+        if isinstance(value := fields.get(key), str):
+            return value[:_READ_BYTES].encode(errors="replace")
+    return b""
+
+
+def _read_command(data: bytes) -> tuple[str, bytes, bytes, str]:
+    head = data[:_READ_BYTES]
+    line = head.partition(b"\n")[0]
+    if (b">" in line or b"tee " in line) and (found := _REDIRECT.search(line)):
+        return "edit", found[1], b"", ""
+    if b"sed -i" in line:
+        target = _FILE.match(data[-_READ_BYTES:].split()[-1])
+        return "edit", target[0] if target else b"", b"", ""
+    if (b"+++ " in head or b"*** " in head) and (found := _PATCH.search(head)):
+        return "edit", found[1], b"", ""
+    named = _FILE.search(line) if b"." in line else None
+    records, words = _split(head) if len(data) <= _READ_BYTES else (b"", "")
+    return "search" if _SEARCH.match(line) else "", named[0] if named else b"", records, words
+
+
+def _split(text: bytes) -> tuple[bytes, str]:
+    """Paths and ids apart from words. A word counts by its first five bytes, so that its ending may change."""
+    records, bits = [], 0
+    if not text.isascii():
+        text = _CHARACTER.sub(rb" \g<0> ", text)
+    for token in _TOKEN.findall(text.lower())[:32]:
+        if token.isalpha():
+            bits |= 1 << (crc32(token[:5]) & 63)
+        elif _RECORD.search(token):
+            records.append(token)
+        else:
+            for word in token.replace(b"-", b"_").split(b"_"):
+                bits |= 1 << (crc32(word[:5]) & 63)
+    return b" ".join(sorted(records)), f"{bits:x}" if bits else ""
