@@ -1,0 +1,83 @@
+"""A listed model's rates on one day: by time of day, size of prompt and service tier."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+
+from genai_prices import types
+
+from loopscope.money import to_picos
+from loopscope.pricing.rates import TOKEN_KINDS, Band, TokenRates, token_rates
+from loopscope.pricing.table import Listing
+
+# Every other tier (default, auto, standard, on_demand…) is the standard one, unless the table prices it.
+_PRICED_APART = ("batch", "flex", "priority", "fast", "ultrafast")
+# Usage does not say how much of the output was image, audio or video, and those cost many times more than text.
+_OTHER_OUTPUT = ("output_image_mtok", "output_audio_mtok", "output_video_mtok")
+
+
+def list_bands(listing: Listing, day: date, tier: str | None) -> tuple[Band, ...]:
+    """Empty where the table has no price for the tokens of such a call."""
+    midnight = datetime.combine(day, time(), UTC)
+    variants = [variant for variant in listing.model.price_variants or () if tier in variant.when.values()]
+    apart = tier in _PRICED_APART or any(vars(variant.prices) for variant in variants)
+    source = f"{listing.source}, {tier}" if apart else listing.source
+    bands = []
+    for offset in sorted(_changes_in_a_day(listing.model), reverse=True):
+        moment = midnight + offset
+        prices = _tier_prices(listing.model, variants, moment) if apart else listing.model.get_prices(moment)
+        if prices is None or not _prices_tokens(listing.model, prices):
+            return ()
+        from_ns = offset // timedelta(microseconds=1) * 1000
+        bands += [Band(from_ns, size, _rates(prices, size, source)) for size in sorted(_sizes(prices), reverse=True)]
+    return tuple(bands)
+
+
+def _changes_in_a_day(model: types.ModelInfo) -> set[timedelta]:
+    conditions = [*(model.prices if isinstance(model.prices, list) else ()), *(model.price_variants or ())]
+    changes = {timedelta()}
+    for condition in conditions:
+        if isinstance(hours := condition.constraint, types.TimeOfDateConstraint):
+            for edge in (hours.start_time, hours.end_time):
+                local = timedelta(hours=edge.hour, minutes=edge.minute, seconds=edge.second)
+                changes.add((local - (edge.utcoffset() or timedelta())) % timedelta(days=1))
+    return changes
+
+
+def _tier_prices(
+    model: types.ModelInfo, variants: list[types.PriceVariant], moment: datetime
+) -> types.ModelPrice | None:
+    """The table dates a tier from when it first recorded it, and before that answers with the standard price.
+
+    A tier's price moves with the standard one, so its first record holds as far back as the standard price does.
+    """
+    for variant in variants:
+        if variant.constraint is None or variant.constraint.active(moment):
+            return model.get_prices(moment, variant.when)
+    starts = [each.constraint.start_date for each in variants if isinstance(each.constraint, types.StartDateConstraint)]
+    if not starts:
+        return None
+    recorded = datetime.combine(min(starts), moment.timetz())
+    return _tier_prices(model, variants, recorded) if model.get_prices(recorded) == model.get_prices(moment) else None
+
+
+def _prices_tokens(model: types.ModelInfo, prices: types.ModelPrice) -> bool:
+    listed = {key for key, price in vars(prices).items() if price is not None}
+    if not listed:  # the table's way to say "free", and also "not known"
+        return model.id.endswith(":free") or model.id == "moderation"
+    return "input_mtok" in listed and listed.isdisjoint(_OTHER_OUTPUT)
+
+
+def _sizes(prices: types.ModelPrice) -> set[int]:
+    tiered = (price for price in vars(prices).values() if isinstance(price, types.TieredPrices))
+    return {0, *(tier.start + 1 for price in tiered for tier in price.tiers)}
+
+
+def _rates(prices: types.ModelPrice, input_tokens: int, source: str) -> TokenRates:
+    def usd(key: str) -> Decimal | None:
+        price: Decimal | types.TieredPrices | None = vars(prices).get(key)
+        if isinstance(price, types.TieredPrices):
+            return next((tier.price for tier in reversed(price.tiers) if input_tokens > tier.start), price.base)
+        return price
+
+    request = to_picos((usd("requests_kcount") or Decimal()) / 1000)
+    return token_rates({kind: usd(f"{kind}_mtok") for kind in TOKEN_KINDS}, source, request)

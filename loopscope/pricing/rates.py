@@ -1,0 +1,43 @@
+"""What one token costs."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import NamedTuple
+
+from loopscope.money import to_picos
+
+TOKEN_KINDS = ("input", "output", "cache_read", "cache_write", "cache_write_1h", "output_reasoning")
+
+
+class TokenRates(NamedTuple):
+    """Picodollars for one token of each kind. `input` is for a token that the cache had no part in."""
+
+    input: int
+    output: int
+    cache_read: int
+    cache_write: int
+    cache_write_1h: int
+    reasoning: int
+    request: int  # for the call itself
+    source: str
+
+
+class Band(NamedTuple):
+    """Rates that hold from a time of day on, for prompts of at least a size. The first band that fits applies."""
+
+    from_ns: int
+    min_input_tokens: int
+    rates: TokenRates
+
+
+def token_rates(per_million: Mapping[str, float | Decimal | None], source: str, request: int = 0) -> TokenRates:
+    """From USD per million tokens. A kind of token with no rate of its own costs what its wider kind does."""
+
+    def rate(kind: str, otherwise: int) -> int:
+        usd = per_million.get(kind)
+        return otherwise if usd is None else round(to_picos(usd) / 1_000_000)
+
+    fresh, output = rate("input", 0), rate("output", 0)
+    read, write = rate("cache_read", fresh), rate("cache_write", fresh)
+    long_write, reasoning = rate("cache_write_1h", write), rate("output_reasoning", output)
+    return TokenRates(fresh, output, read, write, long_write, reasoning, request, source)
