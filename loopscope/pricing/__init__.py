@@ -46,11 +46,17 @@ class PriceList:
         return PriceTable(self._downloaded)
 
     def price(
-        self, provider: str | None, model: str | None, usage: Usage, at_ns: int, tier: str | None = None
+        self,
+        provider: str | None,
+        model: str | None,
+        usage: Usage,
+        at_ns: int,
+        tier: str | None = None,
+        summed: bool = False,
     ) -> Price | None:
-        """None where the model has no known price."""
+        """None where the model has no known price. Usage `summed` over many requests is no sign of a long context."""
         inputs, outputs, reads, writes, long_writes, reasoning = usage
-        rates = self.rates(provider, model, at_ns, tier, inputs)
+        rates = self.rates(provider, model, at_ns, tier, 0 if summed else inputs)
         if rates is None:
             return None
         fresh, output, read, write, long_write, thought, request, source = rates

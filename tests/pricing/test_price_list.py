@@ -109,6 +109,11 @@ def test_long_context_rates_apply_to_the_whole_request():
     assert usd("anthropic", "claude-sonnet-4-5", Usage(200_001, 1_000)) == 1.222506
 
 
+def test_usage_summed_over_many_requests_has_the_base_rates():
+    price = LISTED.price("anthropic", "claude-sonnet-4-5", Usage(1_000_000), ns("2026-11-02"), summed=True)
+    assert price.picos == 3 * 10**12
+
+
 def test_each_kind_of_cache_token_has_its_own_price():
     price = LISTED.price("anthropic", "claude-haiku-4-5", Usage(10_000, 100, 4_000, 3_000, 1_000), ns("2026-11-02"))
     assert price.input_picos == (3_000 * 1 + 4_000 * 0.1 + 2_000 * 1.25 + 1_000 * 2) * 10**6
