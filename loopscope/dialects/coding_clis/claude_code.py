@@ -1,0 +1,88 @@
+"""Claude Code's log events and spans, after https://code.claude.com/docs/en/monitoring-usage."""
+
+from loopscope.dialects.coding_clis.roles import Role
+from loopscope.dialects.fields import dollars, outcome, structure, text
+from loopscope.dialects.reading import Reading
+from loopscope.dialects.tools import tool_reading
+from loopscope.spans import Attributes, Span
+from loopscope.usage import Usage, token_count, usage_of
+
+NAME = "claude-code"
+SESSION = "session.id"
+JOINS_TRACES = True  # its records carry the caller's TRACEPARENT, or the context of the prompt's own span
+
+_PREFIX = "claude_code."
+_ROLES = {"user_prompt": Role.PROMPT, "tool_decision": Role.DECISION, "tool_result": Role.TOOL}
+
+
+def speaks(span: Span) -> bool:
+    return (
+        span.name.startswith(_PREFIX)
+        or span.scope.startswith("com.anthropic.claude_code")
+        or (span.signal == "log" and span.resource.get("service.name") == NAME)
+    )
+
+
+def read(span: Span) -> Reading | None:
+    attributes = span.attributes
+    match span.name.removeprefix(_PREFIX):
+        case "api_request":
+            return _model(attributes, error=False)
+        case "api_error":
+            return _model(attributes, error=True)
+        # A request outside any prompt has a trace of its own, where it could not be matched with its log record.
+        case "llm_request" if attributes.get("llm_request.context") != "standalone":
+            return _model(attributes, error=outcome(attributes.get("success")) is False)
+        case "tool_result" | "tool":
+            return _tool(attributes)
+        case "interaction":
+            service = text(span.resource, ("service.name",))
+            return Reading("agent", name=service or NAME, conversation=text(attributes, (SESSION,)))
+    return None
+
+
+def role(span: Span) -> Role | None:
+    event = span.name.removeprefix(_PREFIX)
+    if event not in ("api_request", "api_error", "llm_request"):
+        return _ROLES.get(event)
+    source = text(span.attributes, ("query_source",)) or "main"
+    if span.attributes.get("agent_id") or not (source in ("main", "sdk") or source.startswith("repl_main_thread")):
+        return Role.ASIDE
+    return Role.FAILURE if event == "api_error" or span.error else Role.REPLY
+
+
+def prompt_id(span: Span) -> str | None:
+    return text(span.attributes, ("prompt.id",))
+
+
+def anthropic_usage(fresh: object, output: object, read: object, written: object, long: object = None) -> Usage | None:
+    """Anthropic counts input without the cache, and output with thinking."""
+    if fresh is None:
+        return usage_of(None, output)
+    parts = [token_count(0 if part is None else part) for part in (fresh, read, written)]
+    return None if None in parts else usage_of(sum(filter(None, parts)), output, read, written, long)
+
+
+def _model(attributes: Attributes, error: bool) -> Reading:
+    counts = map(attributes.get, ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"))
+    return Reading(
+        "model",
+        provider="anthropic",
+        model=text(attributes, ("model",)),
+        usage=anthropic_usage(*counts),
+        tier="fast" if attributes.get("speed") == "fast" else None,
+        response_id=text(attributes, ("request_id", "client_request_id")),
+        conversation=text(attributes, (SESSION,)),
+        stated_usd=dollars(attributes.get("cost_usd")),
+        error=error,
+    )
+
+
+def _tool(attributes: Attributes) -> Reading:
+    name = text(attributes, ("tool_name",)) or "tool"
+    # For other tools `tool_parameters` names only the skill or the server, so that different calls would look alike.
+    sources = ("tool_input", "tool_parameters", "full_command") if name == "Bash" else ("tool_input",)
+    args = structure(text(attributes, sources))
+    reading = tool_reading(attributes, name, text(attributes, ("tool_use_id",)), args, text(attributes, ("error",)))
+    reading.error = outcome(attributes.get("success")) is False
+    return reading

@@ -1,0 +1,89 @@
+"""Codex CLI's log events, after codex-rs/otel in https://github.com/openai/codex.
+
+Its spans repeat the same usage without naming the model, so they are not read.
+"""
+
+import re
+
+from loopscope.dialects.coding_clis.roles import Role
+from loopscope.dialects.fields import outcome, structure, text
+from loopscope.dialects.reading import Reading
+from loopscope.dialects.tools import tool_reading
+from loopscope.spans import Attributes, Span
+from loopscope.usage import token_count, usage_of
+
+NAME = "codex"
+SESSION = "conversation.id"
+JOINS_TRACES = False
+
+_SERVICES = ("codex_cli_rs", "codex_exec", "codex_tui", "codex_vscode", "codex_sdk_ts", "codex-app-server")
+_ROLES = {
+    "codex.user_prompt": Role.PROMPT,
+    "codex.websocket_request": Role.REQUEST,
+    "codex.tool_decision": Role.DECISION,
+    "codex.tool_result": Role.TOOL,
+}
+_CHUNK_ID = re.compile(r"\AChunk ID: \w+\n")  # random, so no two results would be the same
+_FAILED_COMMAND = re.compile(r"\A(?:Wall time: .*\n)?(?:Process exited with code|Exit code:) -?[1-9]")
+
+
+def speaks(span: Span) -> bool:
+    if span.signal == "log":
+        return span.name.startswith("codex.")
+    return span.resource.get("service.name") in _SERVICES
+
+
+def read(span: Span) -> Reading | None:
+    found = role(span)
+    if found is Role.TOOL:
+        return _tool(span.attributes)
+    if found not in (Role.REPLY, Role.FAILURE):
+        return None
+    count = span.attributes.get
+    return Reading(
+        "model",
+        provider="openai",
+        model=text(span.attributes, ("model", "slug")),
+        # `tool_token_count` holds the total, whatever its name says.
+        usage=usage_of(
+            count("input_token_count"),
+            count("output_token_count"),
+            count("cached_token_count"),
+            count("cache_write_token_count"),
+            reasoning_tokens=count("reasoning_token_count"),
+        ),
+        tier=text(span.attributes, ("service_tier",)),
+        conversation=text(span.attributes, (SESSION,)),
+        # A refused request is free. A stream that broke off is not: its usage is unknown.
+        error=span.name == "codex.api_request",
+    )
+
+
+def role(span: Span) -> Role | None:
+    attributes = span.attributes
+    if span.signal != "log":
+        return None
+    if span.name == "codex.api_request":
+        if (text(attributes, ("endpoint",)) or "").endswith("/models"):
+            return None
+        return Role.FAILURE if "error.message" in attributes else Role.REQUEST
+    if span.name != "codex.sse_event" or attributes.get("event.kind") != "response.completed":
+        return _ROLES.get(span.name)
+    # The end of a response is logged twice, once with no counts. One with no output only warmed up the connection.
+    if "input_token_count" in attributes:
+        return None if token_count(attributes.get("output_token_count")) == 0 else Role.REPLY
+    return Role.FAILURE if "error.message" in attributes else None
+
+
+def prompt_id(span: Span) -> str | None:
+    return None
+
+
+def _tool(attributes: Attributes) -> Reading:
+    output = text(attributes, ("output",))
+    output = output and _CHUNK_ID.sub("", output)
+    name, args = text(attributes, ("tool_name",)) or "tool", structure(text(attributes, ("arguments",)))
+    reading = tool_reading(attributes, name, text(attributes, ("call_id",)), args, output)
+    # `success` is true of a command that ran, whatever its exit status.
+    reading.error = outcome(attributes.get("success")) is False or bool(output and _FAILED_COMMAND.match(output))
+    return reading

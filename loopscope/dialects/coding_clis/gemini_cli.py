@@ -1,0 +1,75 @@
+"""Gemini CLI's log events, after packages/core/src/telemetry in https://github.com/google-gemini/gemini-cli.
+
+It repeats each call as a GenAI record and as a span, both without cached and thought tokens. Neither is read.
+"""
+
+import re
+
+from loopscope.dialects.coding_clis.roles import Role
+from loopscope.dialects.fields import outcome, structure, text
+from loopscope.dialects.reading import Reading
+from loopscope.dialects.tools import tool_reading
+from loopscope.spans import Span
+from loopscope.usage import Usage, token_count, usage_of
+
+NAME = "gemini-cli"
+SESSION = "session.id"
+JOINS_TRACES = False  # with `--prompt`, each of its calls is a trace of its own
+
+_ROLES = {
+    "gemini_cli.user_prompt": Role.PROMPT,
+    "gemini_cli.api_response": Role.REPLY,
+    "gemini_cli.api_error": Role.FAILURE,
+    "gemini_cli.tool_call": Role.TOOL,
+    "gemini_cli.conversation_finished": Role.FINISH,
+}
+_COUNTS = ("input", "output", "cached_content", "thoughts", "tool")
+_SUB_AGENT = re.compile(r"[^#]#\d{1,9}\Z")  # its prompt ids are agent#turn, and a person's are session########n
+
+
+def speaks(span: Span) -> bool:
+    return span.name.startswith("gemini_cli.") or span.scope == NAME or span.resource.get("service.name") == NAME
+
+
+def read(span: Span) -> Reading | None:
+    attributes, found = span.attributes, _ROLES.get(span.name)
+    if found is Role.TOOL:
+        name, args = text(attributes, ("function_name",)) or "tool", structure(text(attributes, ("function_args",)))
+        reading = tool_reading(attributes, name, None, args, text(attributes, ("error", "error.message")))
+        reading.error = outcome(attributes.get("success")) is False
+        return reading
+    if found not in (Role.REPLY, Role.FAILURE):
+        return None
+    return Reading(
+        "model",
+        provider="gcp.gemini",
+        model=text(attributes, ("model", "model_name")),
+        usage=gemini_usage(*(attributes.get(f"{kind}_token_count") for kind in _COUNTS)),
+        conversation=text(attributes, (SESSION,)),
+        error=found is Role.FAILURE,
+    )
+
+
+def role(span: Span) -> Role | None:
+    found = _ROLES.get(span.name)
+    if found in (Role.REPLY, Role.FAILURE, Role.TOOL):
+        caller, prompt = text(span.attributes, ("role",)), text(span.attributes, ("prompt_id",))
+        if caller not in (None, "main") or _SUB_AGENT.search(prompt or ""):
+            return Role.ASIDE
+    return found
+
+
+def prompt_id(span: Span) -> str | None:
+    """Side calls make up ids of their own."""
+    return text(span.attributes, ("prompt_id",)) if role(span) in (Role.PROMPT, Role.REPLY) else None
+
+
+def gemini_usage(prompt: object, candidates: object, cached: object, thoughts: object, tool: object) -> Usage | None:
+    """Gemini's prompt includes the cache but not its own tools' results, and its candidates leave out thoughts.
+
+    The CLI writes zeros for a reply that came with no usage.
+    """
+    counts = [token_count(0 if part is None else part) for part in (prompt, tool, candidates, thoughts)]
+    if None in counts or not any(counts):
+        return None
+    return usage_of(sum(filter(None, counts[:2])), sum(filter(None, counts[2:])), cached, reasoning_tokens=thoughts)

@@ -1,0 +1,121 @@
+"""The tree that a CLI's flat records lack: one agent span for each prompt, with its calls under it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from hashlib import blake2b
+
+from loopscope.dialects.coding_clis import ARRANGED, Cli, speaker
+from loopscope.dialects.coding_clis.roles import Role
+from loopscope.dialects.fields import number, text
+from loopscope.spans import Span
+
+OPEN = "loopscope.open"  # on an agent span whose prompt is still being worked on
+
+Record = tuple[Span, Role]
+_CALLS = (Role.REPLY, Role.FAILURE, Role.ASIDE, Role.TOOL)
+
+
+def arrange(spans: list[Span]) -> list[Span]:
+    """The spans of one trace, with those of coding CLIs rearranged. The order of arrival makes no difference."""
+    arranged: list[Span] = []
+    sessions: dict[tuple[Cli, str | None], list[Record]] = defaultdict(list)
+    own_spans: list[tuple[Cli, Span]] = []
+    for span in spans:
+        cli = speaker(span)
+        if cli and span.signal != "log":
+            own_spans.append((cli, span))
+        elif cli and (role := cli.role(span)):
+            sessions[cli, text(span.attributes, (cli.SESSION,))].append((span, role))
+        else:
+            arranged.append(span)
+
+    logged: set[Cli] = set()
+    for (cli, session), records in sessions.items():
+        prompts = [prompt for prompt in _prompts(cli, records) if any(role in _CALLS for _, role in prompt)]
+        for prompt in prompts:
+            arranged += _tree(cli, session, prompt, superseded=prompt is not prompts[-1])
+            logged.add(cli)
+    for cli, span in own_spans:
+        if cli in logged:  # the span repeats a record, and stays only as a link to its parent
+            arranged.append(replace(span, name="", attributes={}))
+        else:
+            arranged += _aside(span) if cli.role(span) is Role.ASIDE else [span]
+    return arranged
+
+
+def _prompts(cli: Cli, records: list[Record]) -> list[list[Record]]:
+    """A session cut at each prompt. Ids, where a CLI has them, place late records and survive a lost prompt record."""
+    prompts: list[list[Record]] = [[]]
+    by_id: dict[str, list[Record]] = {}
+    begun = False  # what comes before the first prompt, such as a call at start-up, is part of it
+    for span, role in sorted(records, key=_order):
+        prompt_id = cli.prompt_id(span)
+        if begun and (role is Role.PROMPT or (prompt_id and by_id and prompt_id not in by_id)):
+            prompts.append([])
+        if prompt_id and (role is Role.PROMPT or prompt_id not in by_id):
+            by_id[prompt_id] = prompts[-1]
+        by_id.get(prompt_id or "", prompts[-1]).append((span, role))
+        begun = begun or role in (Role.PROMPT, Role.REPLY)
+    return prompts
+
+
+def _order(record: Record) -> tuple[int, float, int, str]:
+    span, role = record
+    return span.end_ns, number(span.attributes.get("event.sequence")) or 0, role.value, span.span_id
+
+
+def _tree(cli: Cli, session: str | None, prompt: list[Record], superseded: bool) -> list[Span]:
+    timed = list(_timed(prompt))
+    first = next((span for span, role in prompt if role is Role.PROMPT), prompt[0][0])
+    # No CLI reports the end of every prompt. It is over once a reply is followed by no tool.
+    steps = [(span.start_ns, role.value, role) for span, role in timed if role not in (Role.ASIDE, Role.PROMPT)]
+    ended = (
+        superseded or not steps or max(steps, key=lambda step: step[:2])[2] in (Role.REPLY, Role.FAILURE, Role.FINISH)
+    )
+    agent = replace(
+        _agent(first, text(first.resource, ("service.name",)) or cli.NAME),
+        start_ns=min(span.start_ns for span, _ in timed),
+        end_ns=max(span.end_ns for span, _ in timed),
+        attributes={**first.attributes, "gen_ai.conversation.id": session, OPEN: not ended},
+    )
+    tree = [agent]
+    for span, role in timed:
+        child = replace(span, parent_span_id=agent.span_id)
+        tree += _aside(child) if role in (Role.ASIDE, Role.FAILURE) else [child]
+    return tree
+
+
+def _timed(prompt: list[Record]) -> Iterator[Record]:
+    """Records are written when a call ends. A quick tool can end before the reply that asked for it, so starts count."""
+    previous_end = prompt[0][0].end_ns
+    reply: Span | None = None
+    requested: int | None = None
+    for span, role in prompt:
+        took_ms = number(span.attributes.get("duration_ms")) if role in _CALLS else None
+        start = span.end_ns - int(min(max(took_ms or 0, 0) * 1e6, span.end_ns))
+        if role is Role.REPLY:
+            start = start if took_ms is not None or requested is None else requested
+            if reply and start <= reply.end_ns:  # replies cannot overlap
+                start = previous_end + 1
+        elif role is Role.TOOL and reply:
+            start = max(start, reply.start_ns + 1)
+        timed = replace(span, start_ns=start, end_ns=max(start, span.end_ns))
+        yield timed, role
+        if role is Role.REPLY:
+            reply, requested = timed, None
+        elif role is Role.REQUEST:
+            requested = timed.end_ns
+        if role in (Role.REPLY, Role.TOOL):
+            previous_end = timed.end_ns
+
+
+def _aside(call: Span) -> list[Span]:
+    """The call under a sub-agent, whose cost counts toward the iteration and which adds no turn."""
+    agent = _agent(call, "side call")
+    return [agent, replace(call, parent_span_id=agent.span_id)]
+
+
+def _agent(source: Span, name: str) -> Span:
+    span_id = blake2b(f"{source.span_id} {name}".encode(errors="replace"), digest_size=8).hexdigest()
+    return replace(source, span_id=span_id, name=name, error=False, attributes={}, scope=ARRANGED, signal="trace")
