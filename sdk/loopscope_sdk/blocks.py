@@ -1,0 +1,38 @@
+"""What runs, turns and checks share as context managers."""
+
+from types import TracebackType
+from typing import Self
+
+
+class Block:
+    """Works with `with` and with `async with`, and never swallows the agent's exception."""
+
+    def _enter(self) -> object:
+        raise NotImplementedError
+
+    def _exit(self, error: BaseException | None) -> object:
+        raise NotImplementedError
+
+    def __enter__(self) -> Self:
+        self._enter()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._exit(failure_of(error))
+
+    async def __aenter__(self) -> Self:
+        return self.__enter__()
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.__exit__(kind, error, traceback)
+
+
+def failure_of(error: BaseException | None) -> BaseException | None:
+    """Closing a generator and `sys.exit(0)` are ways of leaving, like `break`."""
+    if isinstance(error, GeneratorExit) or (isinstance(error, SystemExit) and not error.code):
+        return None
+    return error

@@ -1,0 +1,47 @@
+"""One attempt to deliver a body, by the rules of OTLP/HTTP."""
+
+from http.client import HTTPException
+from typing import NamedTuple
+
+from loopscope_sdk.delivery import otlp
+from loopscope_sdk.delivery.destination import Destination, explain
+from loopscope_sdk.faults import warn_once
+
+TIMEOUT_SECONDS = 10.0
+_LONGEST_RETRY_AFTER = 300
+# Only these condemn the body. After any other refusal, a mended token, address or server will take it.
+_BAD_BODY = (400, 413, 415, 422)
+_HINTS = {
+    401: "check LOOPSCOPE_INGEST_TOKEN or LOOPSCOPE_TOKEN",
+    403: "check the token and the address",
+    404: "check LOOPSCOPE_URL",
+}
+
+
+class Outcome(NamedTuple):
+    trouble: str | None = None  # why it must be sent again
+    retry_after: float = 0.0
+    lost: bool = False  # some of it was refused for good
+
+
+def post(destination: Destination, body: bytes) -> Outcome:
+    try:
+        answer = destination.request(destination.traces_url, TIMEOUT_SECONDS, body, otlp.CONTENT_TYPE)
+    except (OSError, HTTPException, ValueError) as error:
+        return Outcome(f"{explain(error)}: is `loopscope serve` running there?")
+    if 200 <= answer.status < 300:
+        if reason := otlp.rejection(answer.body):
+            warn_once("Loopscope's collector at %s rejected some spans: %r", destination.url, reason[:300])
+        return Outcome(lost=reason is not None)
+    if answer.status == 413 and (parts := otlp.halves(body)):
+        first = post(destination, parts[0])
+        second = first if first.trouble else post(destination, parts[1])
+        return second._replace(lost=first.lost or second.lost)
+    if answer.status in _BAD_BODY:
+        warn_once(
+            "Loopscope's collector at %s refused spans with HTTP %s. They are lost.", destination.url, answer.status
+        )
+        return Outcome(lost=True)
+    wait = answer.headers.get("Retry-After", "").strip()
+    trouble = ": ".join(filter(None, (f"HTTP {answer.status}", _HINTS.get(answer.status))))
+    return Outcome(trouble, min(float(wait), _LONGEST_RETRY_AFTER) if wait.isdecimal() else 0.0)

@@ -1,0 +1,52 @@
+"""Internal: what `loopscope wrap` needs of the SDK beyond its public names."""
+
+from opentelemetry.sdk.trace import ReadableSpan
+
+from loopscope.usage import Usage
+from loopscope_sdk import session
+from loopscope_sdk.delivery.link import connector
+from loopscope_sdk.delivery.otlp import encode
+from loopscope_sdk.models import report
+from loopscope_sdk.privacy import Privacy
+from loopscope_sdk.replies import Reply
+from loopscope_sdk.runs import Run
+from loopscope_sdk.turns import Turn
+
+
+class Recording:
+    def __init__(self) -> None:
+        self.spans: list[ReadableSpan] = []
+
+    def otlp(self) -> bytes:
+        """Every span so far, as one ExportTraceServiceRequest."""
+        return encode(self.spans.copy())
+
+
+class WrappedRun(Run):
+    _harness = "wrap"
+
+
+def init(url: str | None, token: str | None = None, excerpts: bool = True) -> Recording:
+    """As `ls.init`, with a copy of each span in place of the spool. Raises InvalidInputError for a bad address."""
+    recording = Recording()
+    connect = connector(url, token, spooled=False)
+    session.replace(session.Session(Privacy(excerpts), connect=connect, copy=recording.spans.append)).close()
+    return recording
+
+
+def printed(turn: Turn, provider: str | None, model: str | None, usage: Usage | None, usd: float | None) -> None:
+    """Usage read from a child's output: a sum of requests, which yields to the calls that the child exported."""
+    report(turn._scope, Reply(provider, model, counts=usage._asdict() if usage else {}, usd=usd), printed=True)
+
+
+def discard(turn: Turn) -> None:
+    """The turn was no iteration. It sends no span, and the next turn takes its number. Record nothing on it."""
+    turn._leave()
+    with turn._journal.lock:
+        turn._journal.turns.remove(turn)
+        turn._journal.progress.discard(turn._work)
+
+
+def end_as(run: Run, exit_reason: str) -> None:
+    """The run will end with this exit reason."""
+    run._journal().exit_reason = exit_reason

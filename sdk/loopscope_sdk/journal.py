@@ -1,0 +1,114 @@
+"""One part of a run, from its start to its end: its own span, its open turns and its signs of life."""
+
+from __future__ import annotations
+
+import threading
+import time
+from typing import TYPE_CHECKING, Any
+
+from opentelemetry import trace
+
+from loopscope import conventions as names
+from loopscope_sdk import providers, session
+from loopscope_sdk.faults import guarded
+from loopscope_sdk.plan import Plan
+from loopscope_sdk.progress import Progress, Stop
+from loopscope_sdk.scope import Scope, scope_in
+from loopscope_sdk.spans import ended, now, open_span
+from loopscope_sdk.values import present
+
+if TYPE_CHECKING:
+    from loopscope_sdk.turns import Turn
+
+
+class Journal:
+    def __init__(self, plan: Plan, owner: object) -> None:
+        self.lock = threading.RLock()
+        self.progress = Progress(plan)
+        self.attributes = plan.attributes()
+        self.turns: list[Turn] = []  # whose spans are not yet sent
+        self.told: Stop | None = None  # what the loop last heard when it asked whether to stop
+        self.broke_off = False  # the agent left its loop by itself
+        self.exit_reason: str | None = None
+        self.ended = False
+        self.inherited = False  # by a forked child, which leaves the ending to its parent
+        self._next_heartbeat = time.monotonic() + session.current.first_heartbeat_seconds
+        # A run joins the application's trace, but not that of another run which happens to be current.
+        above = trace.get_current_span().get_span_context()
+        span = open_span(plan.loop, above if above.is_valid and scope_in() is None else None)
+        self.scope = Scope(self, span, {names.RUN_ID: plan.id}, owner=owner)
+
+    @guarded
+    def announce(self) -> None:
+        plan = self.progress.plan
+        session.open_runs.add(self)
+        counts_calls = plan.budget.usd is not None or plan.budget.tokens is not None
+        providers.listen(install=session.current.listening or counts_calls)
+        session.current.run_began(plan.loop)
+
+    def shown(self) -> None:
+        """A span with the run's attributes has gone out."""
+        self._next_heartbeat = time.monotonic() + session.current.heartbeat_seconds
+
+    def show_life(self) -> None:
+        if time.monotonic() >= self._next_heartbeat and not self.ended:
+            self.shown()
+            self.scope.send("heartbeat", {**self.attributes, names.SPAN: names.HEARTBEAT_SPAN})
+
+    def end_turns(self, error: BaseException | None = None, idle_only: bool = False) -> None:
+        for turn in self.turns.copy():
+            if not idle_only or turn._is_idle():
+                turn._end(error)
+
+    def conclude(self, error: BaseException | None) -> Stop | None:
+        """Settles why the run ended. Returns the stop, where a person should hear of it."""
+        self.end_turns(error)
+        with self.lock:
+            progress = self.progress
+            stop = self.told or progress.stop()
+            if stop and not self.told and stop.exit_reason in names.CUT_SHORT and (self.broke_off or progress.claimed):
+                stop = None
+            passed = progress.accepted and (progress.verdict or (progress.latest and progress.latest.passed))
+            if error:
+                reason = "error"
+            elif stop and stop.exit_reason in names.CUT_SHORT:
+                reason = stop.exit_reason
+            else:
+                reason = "accepted" if passed else "ended"
+            self.exit_reason = self.exit_reason or reason
+            if progress.escalation is not None:
+                return Stop("escalated", progress.escalation)
+            return stop if reason in names.CUT_SHORT and not progress.accepted else None
+
+    def end(self, error: BaseException | None, escalation: str | None) -> None:
+        with self.lock:
+            if self.ended:
+                return
+            self.ended = True
+            session.open_runs.discard(self)
+            progress, privacy = self.progress, session.current.privacy
+            guarded(progress.finish)()
+            if progress.escalation is not None and self.exit_reason not in ("error", *names.CUT_SHORT):
+                self.exit_reason = "escalated"
+            said: dict[str, Any] = {
+                names.SPAN: names.RUN_SPAN,
+                names.ACCEPTED: progress.verdict,
+                names.CLAIMED: progress.claimed or None,
+                names.EXIT_REASON: self.exit_reason,
+                names.ESCALATION: privacy.redacted(progress.escalation or escalation),
+            }
+        if not self.inherited:
+            failure = privacy.failure(error) if error else None
+            session.current.send(ended(self.scope.span, self.attributes | present(said), failure, now()))
+
+    @guarded
+    def abandon(self) -> None:
+        """The process is exiting with the run still open."""
+        self.conclude(None)
+        self.exit_reason = "abandoned" if self.exit_reason == "ended" else self.exit_reason
+        self.end(None, None)
+
+    def forked(self) -> None:
+        self.lock, self.inherited = threading.RLock(), True
+        for turn in self.turns:
+            turn._inherited = True

@@ -1,0 +1,62 @@
+"""What the user said of a run when starting it."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from loopscope import conventions as names
+from loopscope.findings import Brief, Thresholds
+from loopscope_sdk.budget import Budget
+from loopscope_sdk.faults import warn_once
+from loopscope_sdk.values import present, text
+
+INTENT_CHARS = 4_000
+_MOST_TAGS = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    id: str
+    loop: str
+    budget: Budget
+    brief: Brief
+    thresholds: str | None
+    stop_when_stuck: bool
+    keep_going: bool
+    described: dict[str, Any]  # its other attributes
+
+    def attributes(self) -> dict[str, Any]:
+        """What each span that can stand for the run carries."""
+        return present(
+            {
+                names.RUN_ID: self.id,
+                names.LOOP: self.loop,
+                names.BUDGET_ITERATIONS: self.budget.iterations,
+                names.BUDGET_USD: self.budget.usd,
+                names.BUDGET_TOKENS: self.budget.tokens,
+                names.BUDGET_SECONDS: self.budget.seconds,
+                names.BUDGET_FILES: self.budget.files,
+                names.MINIMIZE: self.brief.minimize or None,
+                names.SCOPE: self.brief.scope,
+                names.THRESHOLDS: self.thresholds,
+                **self.described,
+            }
+        )
+
+
+def tag_attributes(tags: Mapping[str, object]) -> dict[str, str | None]:
+    if len(tags) > _MOST_TAGS:
+        warn_once("Loopscope keeps the first %s tags of a run.", _MOST_TAGS)
+    return {
+        f"{names.TAG_PREFIX}{text(key)}": json.dumps(value) if isinstance(value, bool) else text(value)
+        for key, value in list(tags.items())[:_MOST_TAGS]
+    }
+
+
+def threshold_text(thresholds: Mapping[str, object]) -> str:
+    known = [field.name for field in dataclasses.fields(Thresholds)]
+    for name in thresholds.keys() - known:
+        warn_once("Loopscope has no threshold %r. It has: %s.", name, ", ".join(known))
+    return json.dumps({name: value for name, value in thresholds.items() if name in known}, default=float)

@@ -1,0 +1,68 @@
+"""The facts about one model call."""
+
+from dataclasses import dataclass
+from dataclasses import field as default
+from typing import Any, Literal
+
+from loopscope.usage import Usage, token_count, usage_of
+
+UNCACHED = "uncached_tokens"  # in place of input_tokens, from vendors that count the cache apart
+
+
+@dataclass(slots=True)
+class Reply:
+    """Its values are as the library gave them, and may be of any type."""
+
+    provider: object = None
+    model: object = None
+    id: object = None
+    counts: dict[str, object] = default(default_factory=dict)  # by the names of Usage's fields
+    tier: object = None
+    usd: object = None
+    error: object = None
+    embedding: bool = False
+    part: Literal["whole", "piece", "last"] = "whole"  # after a stream's last piece its counts are complete
+
+    def update(self, later: "Reply") -> None:
+        """The last report stands, wherever it says something."""
+        self.provider = later.provider or self.provider
+        self.model = later.model or self.model
+        self.id = later.id or self.id
+        self.counts.update(later.counts)
+        self.tier = later.tier or self.tier
+        self.usd = self.usd if later.usd is None else later.usd
+        self.error = later.error or self.error
+        self.embedding |= later.embedding
+
+    def usage(self) -> Usage | None:
+        counts = self.counts
+        reads, writes = counts.get("cache_read_tokens"), counts.get("cache_write_tokens")
+        inputs, outputs = counts.get("input_tokens"), counts.get("output_tokens")
+        if inputs is None and UNCACHED in counts:
+            if outputs is None:  # a stream that was cut off after its first event
+                return None
+            inputs = total(counts[UNCACHED], reads, writes)
+        return usage_of(
+            inputs, outputs, reads, writes, counts.get("cache_write_1h_tokens"), counts.get("reasoning_tokens")
+        )
+
+
+def field(value: Any, name: str) -> Any:
+    if value is None:
+        return None
+    try:
+        return value.get(name) if isinstance(value, dict) else getattr(value, name, None)
+    except Exception:  # a property that is not ready, such as the snapshot of an unread stream
+        return None
+
+
+def given(**counts: object) -> dict[str, object]:
+    return {name: count for name, count in counts.items() if count is not None}
+
+
+def total(*parts: object) -> int | None:
+    """None where all are absent. An impossible part gives an impossible sum, which makes the usage unknown."""
+    counts = [token_count(part) for part in parts if part is not None]
+    if None in counts:
+        return -1
+    return sum(filter(None, counts)) if counts else None

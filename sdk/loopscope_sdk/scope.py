@@ -1,0 +1,67 @@
+"""Where in a run the code is. A scope travels in OpenTelemetry's context, so it follows tasks and copied contexts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from opentelemetry import context as otel_context
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.trace import Status
+
+from loopscope_sdk import session
+from loopscope_sdk.spans import OpenSpan, whole_span
+from loopscope_sdk.work import Work
+
+if TYPE_CHECKING:
+    from loopscope_sdk.journal import Journal
+
+_KEY = otel_context.create_key("loopscope")
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    """A run, a turn or a timed check."""
+
+    journal: Journal
+    span: OpenSpan
+    stamp: dict[str, Any]  # on every span under it, which places that span even if its parents never arrive
+    work: Work | None = None
+    check: str | None = None
+    owner: object = None  # the Run or Turn that the user holds
+    outer: Context | None = None  # what was current before it
+    left: bool = False
+
+    def enter(self) -> None:
+        self.outer, self.left = otel_context.get_current(), False
+        otel_context.attach(otel_context.set_value(_KEY, self, trace.set_span_in_context(self.span, self.outer)))
+
+    def leave(self) -> None:
+        """Safe in any order and from any context, which `detach` is not: a generator may be closed anywhere."""
+        self.left = True
+        here = context = otel_context.get_current()
+        while (scope := scope_in(context)) and scope.outer is not None and (scope.left or scope.journal.ended):
+            context = scope.outer
+        if context is not here:
+            otel_context.attach(context)
+
+    def send(
+        self, name: str, attributes: dict[str, Any], failure: Status | None = None, start_ns: int | None = None
+    ) -> None:
+        if session.current.listening:
+            attributes.update(self.stamp)
+            session.current.send(whole_span(name, self.span.context, attributes, failure, start_ns))
+
+
+def scope_in(context: Context | None = None) -> Scope | None:
+    scope = otel_context.get_value(_KEY, context)
+    return scope if isinstance(scope, Scope) else None
+
+
+def current_scope() -> Scope | None:
+    """The innermost that is still open."""
+    scope = scope_in()
+    while scope and (scope.left or scope.journal.ended):
+        scope = scope_in(scope.outer) if scope.outer is not None else None
+    return scope

@@ -1,0 +1,132 @@
+"""What `init` set up for this process, and how that fares at a fork and at exit."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from opentelemetry.sdk.trace import ReadableSpan
+
+from loopscope_sdk.faults import guarded
+from loopscope_sdk.guidance import Guidance
+from loopscope_sdk.privacy import Privacy
+
+if TYPE_CHECKING:
+    from loopscope_sdk.delivery.adviser import Adviser
+    from loopscope_sdk.delivery.sender import Sender
+
+_WAIT_SECONDS = 1.5  # at exit, it leaves half a second for the spool and the interpreter
+
+
+class Living(Protocol):
+    def show_life(self) -> None: ...
+    def abandon(self) -> None: ...
+    def forked(self) -> None: ...
+
+
+@dataclass(eq=False)
+class Session:
+    privacy: Privacy = field(default_factory=Privacy)
+    flush_on_end: bool = False
+    connect: Callable[[Session], tuple[Sender, Adviser]] | None = None
+    copy: Callable[[ReadableSpan], None] | None = None  # it is given every span too
+    first_heartbeat_seconds: float = 1.0
+    heartbeat_seconds: float = 15.0
+    guidance: dict[str, Guidance] = field(default_factory=dict)
+    _link: tuple[Sender, Adviser] | None = None
+    _lock: threading.RLock = field(default_factory=threading.RLock)
+
+    @property
+    def listening(self) -> bool:
+        return bool(self.connect or self.copy)
+
+    def link(self) -> tuple[Sender, Adviser] | None:
+        """Made at first use, since a forked child needs threads of its own."""
+        if self._link is None and self.connect:
+            with self._lock:
+                if self._link is None:
+                    self._link = self.connect(self)
+                    _close_with_worker()
+        return self._link
+
+    def send(self, span: ReadableSpan) -> None:
+        if self.copy:
+            self.copy(span)
+        if link := self._link or self.link():
+            link[0].add(span)
+
+    def run_began(self, loop: str) -> None:
+        if link := self.link():
+            link[1].refresh(loop)
+
+    def run_ended(self) -> None:
+        # A child process is often ended with no exit handlers: by os._exit, or by a pool's terminate().
+        if self._link and (self.flush_on_end or _forked or _is_worker()):
+            self._link[0].flush(_WAIT_SECONDS, patient=False)
+
+    def flush(self, timeout: float) -> bool:
+        link = self.link()
+        return link is None or link[0].flush(timeout)
+
+    def close(self) -> None:
+        if self._link:
+            self._link[0].close(_WAIT_SECONDS)
+        self._link = self.connect = None
+
+    def forked(self) -> None:
+        """The parent sends what it had queued."""
+        self._link, self._lock = None, threading.RLock()
+
+
+current = Session()
+open_runs: set[Living] = set()
+_forked = False
+
+
+def replace(new: Session) -> Session:
+    global current
+    old, current = current, new
+    return old
+
+
+def show_life() -> None:
+    for run in open_runs.copy():
+        run.show_life()
+
+
+@guarded
+def _close() -> None:
+    for run in open_runs.copy():
+        run.abandon()
+    current.close()
+
+
+def _is_worker() -> bool:
+    multiprocessing = sys.modules.get("multiprocessing")
+    return multiprocessing is not None and multiprocessing.parent_process() is not None
+
+
+def _close_with_worker() -> None:
+    """A forked multiprocessing worker runs its own finalizers, and no `atexit`."""
+    if _is_worker():
+        from multiprocessing.util import Finalize
+
+        Finalize(None, _close, exitpriority=0)
+
+
+def _after_fork() -> None:
+    global _forked
+    _forked = True
+    current.forked()
+    while open_runs:
+        open_runs.pop().forked()
+
+
+atexit.register(_close)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

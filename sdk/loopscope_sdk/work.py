@@ -1,0 +1,91 @@
+"""What happened in one iteration, gathered into the step that the server's ledger will make of the same spans."""
+
+from dataclasses import dataclass, field
+
+from loopscope.findings import CheckResult, Step, ToolUse
+from loopscope.money import PICOS_PER_USD
+from loopscope.usage import Usage
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """A model call. `depth` counts the agent and tool spans above it: the deeper ones are a sub-agent's."""
+
+    provider: str | None
+    model: str | None
+    usage: Usage | None
+    at_ns: int
+    tier: str | None = None
+    response_id: str | None = None
+    stated_usd: float | None = None
+    error: bool = False
+    summed: bool = False  # over many requests
+    embedding: bool = False
+    forwarded: bool = False  # seen by other instrumentation
+    depth: int = 0
+    check: str | None = None  # the name of the check that it is under
+    picos: int | None = None  # None is unpriced
+
+    @property
+    def tokens(self) -> int:
+        return self.usage.input_tokens + self.usage.output_tokens if self.usage else 0
+
+
+@dataclass(slots=True, eq=False)
+class Work:
+    number: int  # 0 for what lies outside any iteration
+    calls: list[Call] = field(default_factory=list)
+    tools: list[tuple[int, ToolUse]] = field(default_factory=list)  # each with its depth
+    checks: dict[str, CheckResult] = field(default_factory=dict)
+    other_picos: int = 0
+    check_score: float | None = None
+    score: float | None = None
+    kept: bool | None = None
+    state: str | None = None
+    intent: str | None = None
+    tool_files: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    protected_changed: tuple[str, ...] = ()
+    ended: bool = False
+
+    @property
+    def passed(self) -> bool | None:
+        """A check that gave no result is no failure of the work, nor does the iteration pass."""
+        results = [check.passed for check in self.checks.values()]
+        return False if False in results else None if None in results or not results else True
+
+    def step(self, own_depth: int, waiting_tools: frozenset[str]) -> Step:
+        tools = [tool for depth, tool in self.tools if depth <= own_depth]
+        for tool in tools:
+            tool.waiting = tool.waiting or tool.name in waiting_tools
+        models: list[str] = []
+        step = Step(
+            self.number,
+            tools,
+            list(self.checks.values()),
+            models,
+            self.passed,
+            self.check_score if self.score is None else self.score,
+            self.kept,
+            self.state,
+            self.intent,
+            self.tool_files + self.files,
+            self.protected_changed,
+        )
+        picos = self.other_picos
+        judges: dict[str, list[str]] = {}
+        for call in self.calls:
+            step.tokens += call.tokens
+            picos += call.picos or 0
+            if call.check is not None:
+                judges.setdefault(call.check, []).extend(filter(None, [call.model]))
+            elif call.depth <= own_depth and not call.embedding:
+                models.append(call.model or "")
+                step.context_tokens = call.usage.input_tokens if call.usage else step.context_tokens
+        if judges:
+            step.checks = [
+                CheckResult(c.name, c.passed, c.passing, c.failing, (*judges.get(c.name, ()), *c.judges))
+                for c in step.checks
+            ]
+        step.cost_usd = picos / PICOS_PER_USD
+        return step
