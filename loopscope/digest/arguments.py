@@ -15,8 +15,10 @@ _FILE = re.compile(rb"(?<![\w./-])" + _PATH + rb"(?![(.])")
 _REDIRECT = re.compile(rb" (?:>>?|tee(?: -a)? ) ?(" + _PATH + rb")")
 _PATCH = re.compile(rb"(?:\+\+\+ b/|\*\*\* (?:Update|Add) File: )(\S+)")
 _SEARCH = re.compile(rb"(?:git )?(?:[ef]?grep|rg|ag|find|fd|locate|search)\b")
+_EDIT = re.compile(rb"(?:edit|patch|write|apply_patch|str_replace) ")
 _TOKEN = re.compile(rb"[\w\x80-\xff][\w\x80-\xff./@-]*")
-_RECORD = re.compile(rb"[/@]|\.\w|\d{3}|[a-z][_-]?\d|\d[a-z]")
+_RECORD = re.compile(rb"[/@]|\.[a-z]|\d{3}")
+_DIGIT = re.compile(rb"\d")
 _CHARACTER = re.compile(rb"[\xe3-\xed]..")  # Chinese, Japanese and Korean, which have no spaces to split at
 
 
@@ -29,9 +31,11 @@ def read_arguments(data: bytes, parsed: object) -> tuple[str, bytes, bytes, str]
         return "edit", file, b"", ""
     if query := _first(parsed, _QUERY_KEYS):
         records, words = _split(query)
-        return "search", file, records + file, words
+        return "search", file, records + data.replace(query, b"", 1) if query in data else records, words
     if not file and (command := _first(parsed, _COMMAND_KEYS)):
         return _read_command(command)
+    if len(parsed) == 1 and not file and b" " in (phrase := _first(parsed, tuple(parsed))):
+        return "", b"", *_split(phrase)
     return "", file, data, ""  # named fields pick out a record: another value is other work
 
 
@@ -53,21 +57,28 @@ def _read_command(data: bytes) -> tuple[str, bytes, bytes, str]:
     if (b"+++ " in head or b"*** " in head) and (found := _PATCH.search(head)):
         return "edit", found[1], b"", ""
     named = _FILE.search(line) if b"." in line else None
+    if named and _EDIT.match(line):
+        return "edit", named[0], b"", ""
     records, words = _split(head) if len(data) <= _READ_BYTES else (b"", "")
     return "search" if _SEARCH.match(line) else "", named[0] if named else b"", records, words
 
 
 def _split(text: bytes) -> tuple[bytes, str]:
     """Paths and ids apart from words. A word counts by its first five bytes, so that its ending may change."""
-    records, bits = [], 0
+    records, numbered, words = [], [], []
     if not text.isascii():
         text = _CHARACTER.sub(rb" \g<0> ", text)
     for token in _TOKEN.findall(text.lower())[:32]:
         if token.isalpha():
-            bits |= 1 << (crc32(token[:5]) & 63)
+            words.append(token)
         elif _RECORD.search(token):
             records.append(token)
+        elif _DIGIT.search(token):
+            numbered.append(token)
         else:
-            for word in token.replace(b"-", b"_").split(b"_"):
-                bits |= 1 << (crc32(word[:5]) & 63)
+            words += token.replace(b"-", b"_").split(b"_")
+    (records if records or len(words) < 3 else words).extend(numbered)  # "order 17" names a record; a sentence does not
+    bits = 0
+    for word in words:
+        bits |= 1 << (crc32(word[:5]) & 63)
     return b" ".join(sorted(records)), f"{bits:x}" if bits else ""

@@ -1,0 +1,132 @@
+"""Calibration from a loop's own earlier runs. Nothing here was fitted to any other loop.
+
+A limit is an order statistic of how far the successes went before their last iteration (split conformal prediction):
+if runs are exchangeable, the next success passes the k-th highest of n with probability k / (n + 1).
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from math import ceil, log
+from statistics import fmean
+from typing import NamedTuple
+
+from loopscope.findings.calibration import USUAL_PATIENCE, Calibration
+from loopscope.findings.thresholds import Thresholds
+from loopscope.findings.trail import CERTAIN, GROWTH, ITERATION, PRESSURE, TOKENS, TURNS, Trail
+
+MIN_RUNS = 10
+MIN_SUCCESSES = 5
+_AIM = 0.75  # of the acceptable loss, since one history is a sample and the best of several limits is taken
+_CENSORED = ("stagnation", "abandoned")
+
+
+class PastRun(NamedTuple):
+    trail: bytes
+    accepted: bool
+    exit_reason: str | None
+    success_iteration: int | None
+
+
+class _History(NamedTuple):
+    successes: list[Trail]
+    failures: list[Trail]
+    censored: list[Trail]  # nobody knows how these would have ended
+
+
+def calibrate(history: Iterable[PastRun], thresholds: Thresholds) -> Calibration | None:
+    """None while the history is too short. Unverified and pending runs are never passed in."""
+    past, arrivals = _History([], [], []), []
+    for run in history:
+        trail = Trail(run.trail)
+        if not trail.end[ITERATION]:
+            continue
+        if run.accepted:
+            past.successes.append(trail)
+            arrivals.append(run.success_iteration or trail.end[ITERATION])
+        else:
+            (past.censored if run.exit_reason in _CENSORED else past.failures).append(trail)
+    successes, runs = len(past.successes), len(past.successes) + len(past.failures)
+    if successes < MIN_SUCCESSES or runs < MIN_RUNS:
+        return None
+
+    loss = thresholds.acceptable_loss
+    pressures = sorted((t.peak[PRESSURE] for t in past.successes if t.peak[PRESSURE] < CERTAIN), reverse=True)
+    rank = max(1, int(_AIM * loss * (len(pressures) + 1)))
+    calibration = Calibration(
+        runs=runs,
+        successes=successes,
+        acceptable_loss=loss,
+        median_turns=sorted(trail.end[TURNS] for trail in past.successes)[(successes - 1) // 2],
+        usual_turns=sorted(arrivals)[ceil(0.95 * successes) - 1],
+        patience=max([USUAL_PATIENCE, *pressures[rank - 1 : rank]]),
+    )
+    return _with_limit(calibration, past) if loss else calibration
+
+
+def _with_limit(calibration: Calibration, past: _History) -> Calibration:
+    """The limit that saves most, among those that save a larger share of the spend than they lose of the results."""
+    ended = past.successes + past.failures
+    spend = TOKENS if 2 * sum(trail.end[TOKENS] > 0 for trail in ended) > len(ended) else TURNS
+    total = sum(trail.end[spend] for trail in ended)
+    best, most_saved = calibration, 0
+    for column, field in ((TURNS, "max_turns"), (TOKENS, "max_tokens"), (GROWTH, "max_growth")):
+        if column != TURNS and spend == TURNS:
+            break
+        for limit in _limits(past, column, calibration):
+            reached = [trail for trail in ended if trail.peak[column] > limit]
+            recovered = sum(trail.peak[column] > limit for trail in past.successes)
+            saved = sum(
+                max(0, by_rules[spend] - trail.first_past(column, limit, calibration.median_turns)[spend])
+                for trail in reached
+                for by_rules in [trail.first_past(PRESSURE, calibration.patience)]
+            )
+            if saved * (calibration.successes + 1) >= (recovered + 1) * total and len(reached) > recovered:
+                if saved > most_saved:
+                    found = {field: limit, "reached": len(reached), "recovered": recovered}
+                    best, most_saved = replace(calibration, **found), saved
+                break
+    if best.reached and best.max_turns == CERTAIN:  # for a run whose turns are small, or report no tokens
+        best = replace(best, max_turns=min(CERTAIN, 2 * max(trail.end[TURNS] for trail in past.successes)))
+    return best
+
+
+def _limits(past: _History, column: int, calibration: Calibration) -> Iterator[int]:
+    """The tightest limit that keeps to the acceptable loss, then ever looser ones."""
+    peaks = _weighted_peaks(past, column, calibration.patience)
+    # Where runs were cut off beyond every success, history cannot show that cutting sooner is safe.
+    floor = min((t.end[column] for t in past.censored if t.end[column] > peaks[0][0]), default=0)
+    allowed = calibration.acceptable_loss * (sum(weight for _, weight in peaks) + 1)
+    if allowed < 0.5:
+        # Too few successes to place so rare a quantile: go beyond the highest along an exponential tail.
+        top = [peak for peak, _ in peaks[: max(2, len(peaks) // 4) + 1]]
+        yield max(floor, min(CERTAIN, ceil(top[0] + (fmean(top[:-1]) - top[-1]) * log(0.5 / allowed))))
+        return
+    lost = max(0, int(_AIM * allowed) - 1)
+    while True:
+        above = 0.0
+        yield max(floor, next((peak for peak, weight in peaks if (above := above + weight) > lost), peaks[-1][0]))
+        if not lost:
+            return
+        lost //= 2
+
+
+def _weighted_peaks(past: _History, column: int, patience: int) -> list[tuple[int, float]]:
+    """Highest first. A success that the rules stop anyway counts as above any limit.
+
+    A censored run hands its weight to the runs that went further (Efron's form of Kaplan–Meier). Leaving it out
+    would hide the long successes that stopping cut off, and each calibration would be tighter than the last.
+    """
+    peaks = [CERTAIN if trail.peak[PRESSURE] > patience else trail.peak[column] for trail in past.successes]
+    if not past.censored:
+        return [(peak, 1.0) for peak in sorted(peaks, reverse=True)]
+    success, failure, censored = 1, 2, 0  # at a tie the censored run comes first: it had not finished there
+    runs = [(peak, success) for peak in peaks]
+    runs += [(trail.peak[column], failure) for trail in past.failures]
+    runs += [(trail.end[column], censored) for trail in past.censored]
+    weighted, weight = [], 1.0
+    for place, (peak, outcome) in enumerate(sorted(runs), 1):
+        if outcome == success:
+            weighted.append((peak, weight))
+        elif outcome == censored and place < len(runs):
+            weight *= 1 + 1 / (len(runs) - place)
+    return weighted[::-1]

@@ -1,0 +1,46 @@
+"""A run that goes on and on: with no budget, or far past where its loop's successes arrive."""
+
+from collections.abc import Sequence
+
+from loopscope.findings.calibration import Calibration
+from loopscope.findings.kinds.rule import Rule, Signal
+from loopscope.findings.steps import Brief
+from loopscope.findings.thresholds import Thresholds
+from loopscope.findings.trail import GROWTH, TOKENS, TURNS
+from loopscope.findings.turns import Turn
+
+_ADVICE = "Start again with a fresh context, or hand the task to a person: runs that get this far rarely succeed."
+
+
+class NoBudget(Rule):
+    kind = "endless"
+
+    def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
+        if not brief.unbudgeted or turn.step.iteration < limits.unbudgeted_turns:
+            return None
+        evidence = f"The run has reached iteration {turn.step.iteration} with no budget."
+        return Signal(evidence, "Give the run a budget of iterations, dollars, tokens or time.")
+
+
+def overdue(turns: int, calibration: Calibration) -> Signal | None:
+    if turns <= max(2 * calibration.usual_turns, calibration.usual_turns + 3):
+        return None
+    return Signal(
+        f"The run has taken {turns} turns, and 95% of the loop's {calibration.successes} earlier successes "
+        f"had arrived by turn {calibration.usual_turns}.",
+        _ADVICE,
+    )
+
+
+def hopeless(mark: Sequence[int], calibration: Calibration) -> Signal:
+    if mark[TOKENS] > calibration.max_tokens:
+        point = f"spent over {calibration.max_tokens:,} tokens"
+    elif mark[GROWTH] > calibration.max_growth:
+        point = f"grown its context by over {calibration.max_growth:,} tokens"
+    else:
+        point = f"taken {mark[TURNS]} turns"
+    return Signal(
+        f"The run has {point} without finishing. Of {calibration.reached} earlier runs that went on past the loop's "
+        f"limit, {calibration.recovered} succeeded; of all {calibration.runs}, {calibration.successes} did.",
+        _ADVICE,
+    )

@@ -1,0 +1,65 @@
+"""The best score has stopped rising. How long that may take depends on how the score behaves."""
+
+from loopscope.findings.kinds.rule import Rule, Signal
+from loopscope.findings.steps import Brief
+from loopscope.findings.thresholds import Thresholds
+from loopscope.findings.turns import Turn, remember
+
+_ADVICE = "Keep the best iteration and try a different approach: more of the same is not raising the score."
+_PACES = 8  # gains that come at random leave a gap of eight times their mean once in 3,000
+_SETTLED = 0.05  # scores within this share of the whole climb have settled
+_PREPARING = 0.25  # what a turn counts for when it reads or edits something new: the score cannot show that yet
+
+
+class Plateau(Rule):
+    kind = "plateau"
+    _level = _low = _high = 0.0  # the best at the last rise beyond the noise; the range of the scores since
+    _since = _turns = 0
+    _effort = 0.0
+
+    def __init__(self) -> None:
+        self._subjects: dict[str, bool] = {}
+
+    def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
+        scores, step = turn.scores, turn.step
+        if turn.waiting or not (turn.scored or turn.gained or step.kept is not None):
+            return None
+        preparing = self._preparing(turn)
+        within_noise = turn.scored and not step.kept and 0 < scores.best - self._level <= scores.noise / 2
+        if not self._since or (turn.gained and not within_noise):
+            self._level, self._since, self._turns, self._effort = scores.best, step.iteration, 0, 0.0
+            return None
+        if not self._turns:
+            self._low = self._high = scores.last
+        self._low, self._high = min(self._low, scores.last), max(self._high, scores.last)
+        self._turns += 1
+        self._effort += _PREPARING if preparing else 1
+
+        setting, waited, spread = "plateau_turns", self._effort, self._high - self._low
+        usual = Thresholds.plateau_turns
+        if not spread and turn.scored and (not scores.ratchet or scores.gains >= 2):
+            patience = limits.plateau_turns * max(1, (_PACES - 1) * scores.pace / usual)
+        elif spread <= _SETTLED * (scores.best - scores.first) and not scores.ratchet and scores.gains >= 2:
+            patience = limits.plateau_turns * max(2, _PACES * scores.pace / usual)
+        else:
+            setting, usual = "noisy_plateau_turns", Thresholds.noisy_plateau_turns
+            patience = limits.noisy_plateau_turns * min(3, max(1, _PACES * scores.pace / usual))
+            waited = min(self._turns, scores.drought) if turn.scored else self._turns
+        pressure = waited / patience
+        long_noise = not scores.ratchet and setting != "plateau_turns" and self._turns >= limits.noisy_plateau_turns / 2
+        if pressure < (0.75 if scores.ratchet else 0.5) and not long_noise:
+            return None
+        if scores.count:
+            noise = " beyond its noise" if spread and not scores.ratchet else ""
+            evidence = f"The best score, {scores.shown(scores.best)}, has not improved{noise}"
+        else:
+            evidence = "No attempt has been kept"
+        evidence += f" in {self._turns} turns, since iteration {self._since}."
+        return Signal(evidence, _ADVICE, pressure, None, setting)
+
+    def _preparing(self, turn: Turn) -> bool:
+        """It edits a file for the first time, or it only reads what is new."""
+        files = [call.use.args.file for call in turn.calls if call.kind == "edit" and call.use.args]
+        if files:
+            return not all([remember(self._subjects, file, True) for file in files])  # noqa: C419 - each is stored
+        return bool(turn.calls) and not turn.changed and all(c.informs and not c.use.error for c in turn.calls)

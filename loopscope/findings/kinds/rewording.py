@@ -1,0 +1,66 @@
+"""One search in ever new words, finding nothing."""
+
+from functools import reduce
+from operator import or_
+
+from loopscope.digest import Digest
+from loopscope.findings.kinds.rule import Rule, Signal, named, quoted, words_of
+from loopscope.findings.steps import Brief
+from loopscope.findings.thresholds import Thresholds
+from loopscope.findings.turns import Call, Turn
+
+_ADVICE = "Stop rewording: look in another source, or accept that it is not there and say so."
+_SHARED_WORDS = 0.4
+_COMPARED = 4
+_WARN_AT = 3
+
+
+class Rewording(Rule):
+    kind = "repeating"
+    _count = _since = 0
+    _sketches: tuple[int, ...] = ()
+    _records = _outcome = ""
+
+    def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
+        if turn.gained or turn.changed:
+            self._count = 0
+        latest = None
+        for call in turn.calls:
+            if self._fruitless(call):
+                latest = call
+            elif call.informs and (call.kind == "search" or (call.use.result and call.use.result.chars > 20)):
+                self._count, latest = 0, None
+        if latest is None or latest.use.args is None:
+            return None
+        self._add(latest.use.args, turn.step.iteration)  # several phrasings in one turn are one try
+        if self._count < min(_WARN_AT, limits.fruitless_searches):
+            return None
+        evidence = (
+            f"{self._count} similar {named(latest.use.name)} calls found nothing new, from iteration {self._since}."
+        )
+        pressure = self._count / limits.fruitless_searches
+        return Signal(evidence, _ADVICE, pressure, quoted(latest.use), "fruitless_searches")
+
+    def _fruitless(self, call: Call) -> bool:
+        use = call.use
+        if call.kind == "edit" or not (use.args and use.result):
+            return False
+        if use.result.kind == "nothing":
+            return True
+        if call.kind != "search":
+            return False
+        same, self._outcome = call.outcome == self._outcome, call.outcome
+        return same or use.result.chars <= 2 or not self._count
+
+    def _add(self, args: Digest, iteration: int) -> None:
+        words, records = words_of(args), args.records
+        if not words or (self._sketches[-1:] == (words,) and records != self._records):
+            self._count = 0  # the same question about another record
+        if not self._count:
+            self._count, self._since, self._sketches = 1, iteration, ()
+        elif (words & reduce(or_, self._sketches)).bit_count() >= _SHARED_WORDS * words.bit_count():
+            self._count += 1
+        else:
+            self._count = max(1, self._count - 1)
+        self._sketches = (*self._sketches[1 - _COMPARED :], words)
+        self._records = records

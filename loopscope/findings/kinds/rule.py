@@ -1,0 +1,40 @@
+"""What every rule is: it watches one run's turns, and speaks up when it has evidence."""
+
+from typing import ClassVar, NamedTuple
+
+from loopscope.digest import Digest
+from loopscope.findings.steps import Brief, ToolUse
+from loopscope.findings.thresholds import Thresholds
+from loopscope.findings.turns import Turn
+
+
+class Signal(NamedTuple):
+    evidence: str
+    advice: str
+    pressure: float = 0.0  # the count as a share of its threshold: from 1 on, the run should stop
+    excerpt: str | None = None
+    setting: str = ""  # the name of that threshold
+
+
+class Rule:
+    """Its state is bounded. Starting values are class attributes, so that making one costs next to nothing."""
+
+    kind: ClassVar[str]
+
+    def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
+        raise NotImplementedError
+
+
+def named(name: str) -> str:
+    return f"`{name if len(name) <= 60 else name[:59] + '…'}`"
+
+
+def quoted(use: ToolUse) -> str | None:
+    return " → ".join(part.excerpt for part in (use.args, use.result) if part and part.excerpt) or None
+
+
+def words_of(args: Digest) -> int:
+    try:
+        return abs(int(args.words[:16], 16))
+    except ValueError:  # it has none, or another sender wrote it
+        return 0
