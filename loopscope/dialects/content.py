@@ -1,38 +1,114 @@
-"""A span without the user's text."""
+"""A span without the user's text, from which the ledger still gets the same figures and findings."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
-from loopscope.dialects import read
+from loopscope.dialects import exchange, kept, read
+from loopscope.dialects.fields import outcome, record
+from loopscope.dialects.tools import Redact, redaction, stored_digest
 from loopscope.digest import Part, digest_attributes
 from loopscope.spans import Attributes, Span
 
-_CONTENT = re.compile(
-    r"(^|[._])(prompt|completion|messages?|content|input|output|args|arguments|parameters|result|response|text|body"
-    r"|instructions|definitions|description|explanation|stacktrace|value|error)(\.\d|$)"
+_PARTS: tuple[Part, ...] = ("args", "result")
+_LONGEST_LABEL = 128
+_MOST_WORDS = 4  # of a label under a name that does not say what it is
+_MOST_LABELS = 32  # in a list
+
+# Text under these is text however short it is.
+_TEXT_TREES = re.compile(
+    r"(llm\.(input_messages|output_messages|prompts|choices|tools|request\.functions|prompt_template\.variables)"
+    r"|gen_ai\.(prompt|completion)\.\d|gen_ai\.(input|output)\.messages|gen_ai\.tool\.call\.(arguments|result)"
+    r"|(retrieval|reranker)\.|embedding\.embeddings|(input|output)\.(value|documents|images)|ai\.(prompt|toolCall\.[ar])"
+    r"|traceloop\.prompt\.template|tool\.parameters|code\.function\.arguments|http\.(request|response)\.header)"
 )
+# The last word of a name says what the value is: "prompt.version" is a label, and "user_prompt" is text.
+_TEXT_WORDS = re.compile(
+    "(answer|arg|argument|authorization|backstory|body|call|choice|cmd|command|completion|content|context|cookie|data"
+    "|definition|description|diff|document|email|error|explanation|full|goal|header|input|instruction|key|line|message"
+    "|metadata|msg|object|output|parameter|param|password|payload|prompt|query|question|reasoning|request|response"
+    "|result|schema|secret|stacktrace|state|statement|stderr|stdout|summary|target|template|text|thinking|thought"
+    "|title|token|transcript|url|value|variable)s?"
+)
+_LABEL_WORDS = frozenset({"id", "name", "model", "version", "arn", "loop", "provider", "system", "type", "kind"})
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 
 
-def strip_content(span: Span, excerpt: Callable[[str], str | None] | None) -> Span:
-    """`excerpt` redacts a tool's text before a short piece of it is kept. With None, none is kept."""
-    attributes = _without_text(span.attributes)
-    reading = read(span)
-    parts: tuple[Part, Part] = ("args", "result")
-    for part in parts:
-        if found := reading and getattr(reading, part):
-            shown = excerpt(found.excerpt) if excerpt and found.excerpt else None
-            attributes |= digest_attributes(found._replace(excerpt=shown), part)
-    events = [{**event, "attributes": _without_text(event.get("attributes") or {})} for event in span.events]
-    return replace(span, attributes=attributes, events=events)
+def strip_content(span: Span, excerpt: Redact | None, keep: Collection[str] = ()) -> Span:
+    """Numbers, flags, short labels, `loopscope.*` and the attributes named in `keep` stay. Tool text becomes digests.
+
+    `excerpt` is given the whole of a tool's arguments or result, and the start of what it returns is kept. With None,
+    no excerpt is kept, not even one that the span came with.
+    """
+    attributes = _without_text(span.attributes, keep)
+    hook = redaction.set(excerpt or _nothing)
+    try:
+        reading = read(span)
+        in_messages = (reading is not None and reading.kind == "model") or span.signal == "log"
+        tool_calls = exchange.exchange(span) if in_messages else None
+        for part in _PARTS:
+            found = (
+                getattr(reading, part) if reading and reading.kind == "tool" else stored_digest(span.attributes, part)
+            )
+            if found:
+                attributes |= digest_attributes(found, part)
+    finally:
+        redaction.reset(hook)
+    if tool_calls and any(tool_calls):
+        attributes[exchange.MARK] = exchange.written(tool_calls)
+    events = [
+        {**event, "name": _event_name(event), "attributes": _without_text(record(event.get("attributes")), keep)}
+        for event in span.events
+    ]
+    stripped = replace(span, attributes=attributes, events=events)
+    if read(stripped) != reading:
+        attributes[kept.MARK] = kept.written(reading)
+    return stripped
 
 
-def _without_text(attributes: Attributes) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in attributes.items()
-        if isinstance(value, int | float)
-        or (name.startswith("loopscope.") and not name.endswith(".excerpt"))
-        or (isinstance(value, str) and len(value) <= 128 and not _CONTENT.search(name))
-    }
+def _nothing(_: str) -> None:
+    return None
+
+
+def _event_name(event: Attributes) -> object:
+    """Logging bridges name an event after its message."""
+    name = event.get("name")
+    return name if _is_label(name, _MOST_WORDS) else "event"
+
+
+def _without_text(attributes: Attributes, keep: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in attributes.items() if name in keep or _stays(name, value)}
+
+
+def _stays(name: str, value: object) -> bool:
+    if name.startswith("loopscope."):
+        return not name.endswith(".excerpt") and name != exchange.MARK
+    words = _words_allowed(name)
+    if words is None:
+        return False
+    if isinstance(value, list | tuple):
+        return words > 0 and len(value) <= _MOST_LABELS and all(_is_label(item, 1) for item in value)
+    return isinstance(value, int | float) or _is_label(value, words) or outcome(value) is not None
+
+
+@lru_cache(maxsize=4096)
+def _words_allowed(name: str) -> int | None:
+    """How many words a text under this name may have and still be a label. None where even a number is content."""
+    if _TEXT_TREES.match(name):
+        return None
+    if name.startswith(("llm.token_count.", "llm.cost.", "gen_ai.evaluation.score.")):
+        return _MOST_WORDS
+    last = (_WORD.findall(name) or [""])[-1].lower()
+    return 0 if _TEXT_WORDS.fullmatch(last) else _LONGEST_LABEL if last in _LABEL_WORDS else _MOST_WORDS
+
+
+def _is_label(value: object, words: int) -> bool:
+    return (
+        isinstance(value, str)
+        and len(value) <= _LONGEST_LABEL
+        and 0 < len(value.split()) <= words
+        and not value.startswith(("{", "["))
+        and "\n" not in value
+    )

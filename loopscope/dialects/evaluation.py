@@ -1,15 +1,23 @@
-"""`gen_ai.evaluation.result`: a score, and a pass or a fail where its label plainly says so."""
+"""Evaluation results: a score, and a pass or a fail where the label plainly says so."""
+
+from itertools import count, takewhile
 
 from loopscope.dialects.fields import identifier, number, outcome, text
 from loopscope.dialects.reading import Reading
 from loopscope.spans import Attributes, Span
 
 EVENT = "gen_ai.evaluation.result"
+_LISTED = "evaluations.{}.evaluation."  # OpenInference lists results among the attributes of the span that they judge
+_FIRST_LISTED = _LISTED.format(0) + "name"
 
 
 def evaluations(span: Span) -> list[Reading]:
-    """The results that the span carries as events."""
-    return [
+    """The results that a span carries about itself."""
+    attributes = span.attributes
+    if not span.events and _FIRST_LISTED not in attributes:
+        return []
+    prefixes = takewhile(lambda prefix: f"{prefix}name" in attributes, map(_LISTED.format, count()))
+    return [_openinference(attributes, prefix, "evaluation") for prefix in prefixes] + [
         result(event["attributes"])
         for event in span.events
         if event.get("name") == EVENT and isinstance(event.get("attributes"), dict)
@@ -17,8 +25,8 @@ def evaluations(span: Span) -> list[Reading]:
 
 
 def result(attributes: Attributes) -> Reading:
-    # An evaluator that broke has judged nothing, whatever label it left.
-    broke = bool(attributes.get("error.type"))
+    """From the attributes of `gen_ai.evaluation.result`."""
+    broke = bool(attributes.get("error.type"))  # then it has judged nothing, whatever label it left
     return Reading(
         "evaluation",
         name=text(attributes, ("gen_ai.evaluation.name",)) or "evaluation",
@@ -26,4 +34,18 @@ def result(attributes: Attributes) -> Reading:
         error=broke,
         score=None if broke else number(attributes.get("gen_ai.evaluation.score.value")),
         passed=None if broke else outcome(attributes.get("gen_ai.evaluation.score.label")),
+    )
+
+
+def of_evaluator(span: Span) -> Reading:
+    """OpenInference's span around the work of judging, which may or may not state the result."""
+    return _openinference(span.attributes, "evaluation.", span.name)
+
+
+def _openinference(attributes: Attributes, prefix: str, unnamed: str) -> Reading:
+    return Reading(
+        "evaluation",
+        name=text(attributes, (f"{prefix}name",)) or unnamed,
+        score=number(attributes.get(f"{prefix}score")),
+        passed=outcome(attributes.get(f"{prefix}label")),
     )

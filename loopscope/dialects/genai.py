@@ -1,13 +1,83 @@
-"""OpenTelemetry's GenAI semantic conventions, under their present names and their older ones."""
+"""OpenTelemetry's GenAI semantic conventions, under their present names and their older ones.
+
+The other dialects borrow these names for whatever they have none of their own for.
+"""
+
+from typing import Any, NamedTuple
 
 from loopscope.conventions import CACHE_WRITE_1H_TOKENS, SERVICE_TIER
+from loopscope.dialects.counts import reconciled
 from loopscope.dialects.fields import dollars, first, identifier, text
 from loopscope.dialects.reading import Kind, Reading
-from loopscope.dialects.tools import tool_reading
+from loopscope.dialects.tools import traced_tool
 from loopscope.spans import Attributes, Span
-from loopscope.usage import Usage, usage_of
+from loopscope.usage import usage_of
 
-_KINDS: dict[str, Kind] = {
+
+class Names(NamedTuple):
+    """The attributes that may hold each fact of a model call or an agent, the preferred one first."""
+
+    input: tuple[str, ...] = ()
+    output: tuple[str, ...] = ()
+    cache_read: tuple[str, ...] = ()
+    cache_write: tuple[str, ...] = ()
+    cache_write_1h: tuple[str, ...] = ()
+    reasoning: tuple[str, ...] = ()
+    total: tuple[str, ...] = ()
+    provider: tuple[str, ...] = ()
+    model: tuple[str, ...] = ()
+    tier: tuple[str, ...] = ()
+    response_id: tuple[str, ...] = ()
+    conversation: tuple[str, ...] = ()
+    usd: tuple[str, ...] = ()
+    agent: tuple[str, ...] = ()
+
+    def before(self, others: "Names") -> "Names":
+        return Names(*(mine + theirs for mine, theirs in zip(self, others, strict=True)))
+
+
+NAMES = Names(
+    input=("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens"),
+    output=("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens"),
+    cache_read=(
+        "gen_ai.usage.cache_read.input_tokens",
+        "gen_ai.usage.cache_read_input_tokens",
+        "gen_ai.usage.details.cache_read_tokens",
+        "gen_ai.usage.input_tokens.cached",
+    ),
+    cache_write=(
+        "gen_ai.usage.cache_write.input_tokens",
+        "gen_ai.usage.cache_creation.input_tokens",
+        "gen_ai.usage.cache_creation_input_tokens",
+        "gen_ai.usage.cache_write_input_tokens",
+        "gen_ai.usage.details.cache_write_tokens",
+    ),
+    cache_write_1h=(CACHE_WRITE_1H_TOKENS, "anthropic.usage.cache_creation.ephemeral_1h_input_tokens"),
+    reasoning=(
+        "gen_ai.usage.reasoning.output_tokens",
+        "gen_ai.usage.reasoning_tokens",
+        "gen_ai.usage.details.reasoning_tokens",
+        "gen_ai.usage.details.thoughts_tokens",
+    ),
+    total=("gen_ai.usage.total_tokens",),
+    provider=("gen_ai.provider.name", "gen_ai.system"),
+    model=("gen_ai.response.model", "gen_ai.request.model"),
+    # The tier that was asked for stands only where the reply names none: a vendor may serve a request on another.
+    tier=(
+        SERVICE_TIER,
+        "openai.response.service_tier",
+        "gen_ai.openai.response.service_tier",
+        "anthropic.response.service_tier",
+        "openai.request.service_tier",
+        "gen_ai.openai.request.service_tier",
+    ),
+    response_id=("gen_ai.response.id",),
+    conversation=("gen_ai.conversation.id",),
+    usd=("gen_ai.usage.cost",),
+    agent=("gen_ai.agent.name", "gen_ai.workflow.name", "agent_name"),
+)
+
+_KINDS: dict[str, Kind | None] = {
     "chat": "model",
     "text_completion": "model",
     "generate_content": "model",
@@ -15,58 +85,78 @@ _KINDS: dict[str, Kind] = {
     "execute_tool": "tool",
     "invoke_agent": "agent",
     "invoke_workflow": "agent",
+    "create_agent": None,
+    "retrieval": None,
 }
-_NOT_CALLS = frozenset({"create_agent", "retrieval"})
-
-PROVIDER = ("gen_ai.provider.name", "gen_ai.system")
-MODEL = ("gen_ai.response.model", "gen_ai.request.model")
-INPUT = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens")
-OUTPUT = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens")
-CACHE_READ = ("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens")
-CACHE_WRITE = (
-    "gen_ai.usage.cache_write.input_tokens",
-    "gen_ai.usage.cache_creation.input_tokens",
-    "gen_ai.usage.cache_creation_input_tokens",
-)
-REASONING = ("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens")
-TIER = (SERVICE_TIER, "openai.response.service_tier", "gen_ai.openai.response.service_tier")
+_COUNTS = frozenset(NAMES.input + NAMES.output)
+# After the conventions' own names come those that Pydantic AI and Google's ADK used before there were any.
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "tool_arguments", "gcp.vertex.agent.tool_call_args")
+_RESULT = ("gen_ai.tool.call.result", "tool_response", "gcp.vertex.agent.tool_response")
 
 
 def read(span: Span) -> Reading | None:
-    attributes = span.attributes
-    operation = attributes.get("gen_ai.operation.name")
-    if type(operation) is not str:
-        operation = ""
-    kind = _KINDS.get(operation)
-    if kind == "tool":
-        return tool_reading(
-            attributes,
-            text(attributes, ("gen_ai.tool.name",)) or span.name.removeprefix("execute_tool "),
-            identifier(attributes.get("gen_ai.tool.call.id")),
-            attributes.get("gen_ai.tool.call.arguments"),
-            attributes.get("gen_ai.tool.call.result"),
-        )
-    if kind is None and (operation in _NOT_CALLS or first(attributes, INPUT + OUTPUT) is None):
+    kind = kind_of(span.attributes)
+    if kind is None:
         return None
+    return tool(span) if kind == "tool" else call(kind, span.attributes, NAMES)
+
+
+def kind_of(attributes: Attributes) -> Kind | None:
+    operation = attributes.get("gen_ai.operation.name")
+    if type(operation) is str and operation in _KINDS:
+        return _KINDS[operation]
+    if operation is None and "gen_ai.tool.name" in attributes:
+        return "tool"
+    counted = not attributes.keys().isdisjoint(_COUNTS)
+    named = "agent_name" in attributes or (counted and "gen_ai.agent.name" in attributes)
+    if named and operation is None and first(attributes, NAMES.model) is None:
+        return "agent"
+    return "model" if counted else None
+
+
+def call(kind: Kind, attributes: Attributes, names: Names) -> Reading:
+    """A model call, an embedding or an agent. An agent's usage, where it has any, is the sum of its calls'."""
+    model = text(attributes, names.model)
+    usage = usage_of(
+        first(attributes, names.input),
+        first(attributes, names.output),
+        first(attributes, names.cache_read),
+        first(attributes, names.cache_write),
+        first(attributes, names.cache_write_1h),
+        first(attributes, names.reasoning),
+    )
+    if usage and (total := first(attributes, names.total)):
+        usage = reconciled(usage, total, model)
     return Reading(
-        kind or "model",
-        text(attributes, ("gen_ai.agent.name", "gen_ai.workflow.name")) if kind == "agent" else None,
-        text(attributes, PROVIDER),
-        text(attributes, MODEL),
-        usage(attributes),
-        tier=text(attributes, TIER),
-        response_id=identifier(attributes.get("gen_ai.response.id")),
-        conversation=identifier(attributes.get("gen_ai.conversation.id")),
-        stated_usd=dollars(attributes.get("gen_ai.usage.cost")),
+        kind,
+        text(attributes, names.agent) if kind == "agent" else None,
+        text(attributes, names.provider),
+        model,
+        usage,
+        tier=text(attributes, names.tier),
+        response_id=identifier(first(attributes, names.response_id)),
+        conversation=identifier(first(attributes, names.conversation)),
+        stated_usd=dollars(first(attributes, names.usd)),
+        error="error.type" in attributes and bool(attributes["error.type"]),
     )
 
 
-def usage(attributes: Attributes) -> Usage | None:
-    return usage_of(
-        first(attributes, INPUT),
-        first(attributes, OUTPUT),
-        first(attributes, CACHE_READ),
-        first(attributes, CACHE_WRITE),
-        attributes.get(CACHE_WRITE_1H_TOKENS),
-        first(attributes, REASONING),
-    )
+def tool(span: Span, name: str | None = None, args: Any = None, result: Any = None) -> Reading | None:
+    """`name`, `args` and `result` are another dialect's, for a span that lacks the conventions' own."""
+    attributes = span.attributes
+    name = text(attributes, ("gen_ai.tool.name",)) or name or span.name.removeprefix("execute_tool ")
+    if name == "(merged tools)":  # ADK's summary of parallel calls, each of which has its own span
+        return None
+    if attributes.get(_ARGUMENTS[-1]) != "{}" or attributes.get(_RESULT[-1]) != "{}":  # how ADK hides both
+        args, result = _sent(attributes, _ARGUMENTS, args), _sent(attributes, _RESULT, result)
+    reading = traced_tool(span, name, identifier(attributes.get("gen_ai.tool.call.id")), args, result)
+    reading.error = reading.error or attributes.get("gen_ai.tool.status") == "error"
+    return reading
+
+
+def _sent(attributes: Attributes, names: tuple[str, ...], otherwise: Any) -> Any:
+    """Unlike a name or a count, an empty result is a result."""
+    for name in names:
+        if name in attributes:
+            return attributes[name]
+    return otherwise

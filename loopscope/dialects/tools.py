@@ -1,8 +1,19 @@
 """The reading of a tool call, from wherever a dialect keeps its arguments and result."""
 
+import json
+from collections.abc import Callable
+from contextvars import ContextVar
+
+from loopscope.dialects import envelopes
+from loopscope.dialects.fields import text
 from loopscope.dialects.reading import Reading
-from loopscope.digest import Digest, Part, digest, read_digest
-from loopscope.spans import Attributes
+from loopscope.digest import EXCERPT_CHARS, Digest, Part, digest, read_digest
+from loopscope.spans import Attributes, Span
+
+Redact = Callable[[str], str | None]
+
+# Set while a span is stripped. Only here is a text still whole, and a secret that has been cut matches no pattern.
+redaction: ContextVar[Redact | None] = ContextVar("redaction", default=None)
 
 
 def tool_reading(attributes: Attributes, name: str, call_id: str | None, args: object, result: object) -> Reading:
@@ -10,10 +21,48 @@ def tool_reading(attributes: Attributes, name: str, call_id: str | None, args: o
         "tool",
         name=name,
         response_id=call_id,
-        args=_digest(attributes, "args", args),
-        result=_digest(attributes, "result", result),
+        args=stored_digest(attributes, "args") or digest_of(args, "args"),
+        result=stored_digest(attributes, "result") or digest_of(result, "result"),
     )
 
 
-def _digest(attributes: Attributes, part: Part, value: object) -> Digest | None:
-    return read_digest(attributes, part) or (None if value is None else digest(value, part))
+def traced_tool(span: Span, name: str, call_id: str | None, args: object, result: object) -> Reading:
+    """For a framework's span, whose arguments and result may be wrapped, hidden, or replaced by an exception."""
+    failed = False
+    if args is not None:
+        args = envelopes.arguments(args)
+    if result is not None:
+        result, failed = envelopes.result(result)
+    if result is None and span.events:
+        result = _exception_message(span)
+    reading = tool_reading(span.attributes, name, call_id, args, result)
+    reading.error = failed or bool(span.attributes.get("error.type"))
+    return reading
+
+
+def digest_of(value: object, part: Part) -> Digest | None:
+    if value is None:
+        return None
+    found = digest(value, part)
+    if (redact := redaction.get()) is None:
+        return found
+    return _redacted(found, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), redact)
+
+
+def stored_digest(attributes: Attributes, part: Part) -> Digest | None:
+    found = read_digest(attributes, part)
+    if found and found.excerpt and (redact := redaction.get()):
+        return _redacted(found, found.excerpt, redact)
+    return found
+
+
+def _redacted(found: Digest, whole: str, redact: Redact) -> Digest:
+    shown = (redact(whole) or "")[:EXCERPT_CHARS]
+    return found._replace(excerpt=shown.encode(errors="replace").decode() or None)
+
+
+def _exception_message(span: Span) -> str | None:
+    for event in span.events:
+        if event.get("name") == "exception" and isinstance(details := event.get("attributes"), dict):
+            return text(details, ("exception.message", "exception.type"))
+    return None

@@ -1,0 +1,99 @@
+"""The tool calls in a model call's messages: all that is known of them where only the model client is traced."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from loopscope.dialects import envelopes
+from loopscope.dialects.fields import first, identifier, record, records, text
+from loopscope.dialects.messages import Message, in_order, messages
+from loopscope.dialects.reading import Reading
+from loopscope.dialects.tools import digest_of, stored_digest
+from loopscope.digest import digest_attributes
+from loopscope.spans import Attributes, Span
+
+MARK = "loopscope.exchange"
+
+
+class Exchange(NamedTuple):
+    answered: list[Reading]  # the results that this call brought the model, each with the id of its tool call
+    requested: list[Reading]  # the tool calls that the model asked for, each with its name and arguments
+
+
+def exchange(span: Span) -> Exchange:
+    if MARK in span.attributes:
+        kept = record(span.attributes[MARK])
+        return Exchange(*([_restored(fields) for fields in records(kept.get(side))] for side in Exchange._fields))
+    sent, reply = messages(span)
+    latest = max((index for index, message in enumerate(sent) if _is_reply(message)), default=-1)
+    return Exchange(
+        [result for message in sent[latest + 1 :] for result in _results(message)],
+        [request for message in reply for request in _requests(message)],
+    )
+
+
+def written(found: Exchange) -> str:
+    """The value of the attribute that stands for the messages once they are removed."""
+    return json.dumps(
+        {side: list(map(_saved, calls)) for side, calls in found._asdict().items()}, separators=(",", ":")
+    )
+
+
+def _is_reply(message: Message) -> bool:
+    return message.get("role") in ("assistant", "model")
+
+
+def _parts(message: Message) -> list[Message]:
+    return records(message.get("parts") or message.get("content"))
+
+
+def _requests(message: Message) -> Iterator[Reading]:
+    """In the shapes of the GenAI conventions, OpenAI, OpenInference, Anthropic and Bedrock."""
+    calls = [record(call.get("tool_call")) or call for call in in_order(message.get("tool_calls"))]
+    calls = calls or [
+        record(part.get("toolUse")) or part
+        for part in _parts(message)
+        if part.get("type") in ("tool_call", "tool_use") or "toolUse" in part
+    ]
+    for call in calls or [record(message.get("function_call"))]:
+        function = record(call.get("function")) or call
+        if name := text(function, ("name",)):
+            args = digest_of(envelopes.arguments(first(function, ("arguments", "input"))), "args")
+            yield Reading("tool", name, response_id=identifier(first(call, ("id", "toolUseId"))), args=args)
+
+
+def _results(message: Message) -> Iterator[Reading]:
+    parts = [
+        record(part.get("toolResult")) or part
+        for part in _parts(message)
+        if part.get("type") in ("tool_call_response", "tool_result") or "toolResult" in part
+    ]
+    for part in parts or ([message] if message.get("role") == "tool" else []):
+        sent = next((part[key] for key in ("response", "result", "content", "contents", "parts") if key in part), None)
+        result, failed = envelopes.result(sent)
+        yield Reading(
+            "tool",
+            response_id=identifier(first(part, ("tool_call_id", "tool_use_id", "toolUseId", "id"))),
+            result=digest_of(result, "result"),
+            error=failed or envelopes.says_failed(part),
+        )
+
+
+def _saved(call: Reading) -> Attributes:
+    fields = {"id": call.response_id, "name": call.name, "error": call.error}
+    return (
+        {name: value for name, value in fields.items() if value}
+        | (digest_attributes(call.args, "args") if call.args else {})
+        | (digest_attributes(call.result, "result") if call.result else {})
+    )
+
+
+def _restored(fields: Attributes) -> Reading:
+    return Reading(
+        "tool",
+        text(fields, ("name",)),
+        response_id=text(fields, ("id",)),
+        args=stored_digest(fields, "args"),
+        result=stored_digest(fields, "result"),
+        error=fields.get("error") is True,
+    )

@@ -1,0 +1,51 @@
+"""What LiteLLM's OpenTelemetry callback adds to the GenAI conventions, as a client library or as a gateway."""
+
+import ast
+from typing import Any
+
+from loopscope.dialects import genai, openllmetry
+from loopscope.dialects.counts import filled, from_reply
+from loopscope.dialects.fields import dollars, identifier, record, text
+from loopscope.dialects.reading import Reading
+from loopscope.spans import Span
+
+MARK = "metadata.usage_object"
+RAW_REPLY = "raw_gen_ai_request"
+_LONGEST_USAGE = 2_000
+
+
+def read(span: Span) -> Reading | None:
+    attributes = span.attributes
+    embeds = "embedding" in (text(attributes, ("llm.request.type", "gen_ai.operation.name")) or "")
+    reading = genai.call("embedding" if embeds else "model", attributes, openllmetry.NAMES)
+    reading.usage = filled(reading.usage, from_reply(_printed(attributes[MARK])))
+    if reading.stated_usd is None:  # its zero may mean that it has no price
+        reading.stated_usd = dollars(attributes.get("gen_ai.cost.total_cost")) or None
+    return reading
+
+
+def read_raw_reply(span: Span) -> Reading | None:
+    """Inside another span, LiteLLM by default writes each call over the last one on that span. This one stays."""
+    attributes = span.attributes
+    for name, value in attributes.items():
+        if name.startswith("llm.") and name.endswith(".usage") and (usage := from_reply(_printed(value))):
+            prefix = name.removesuffix("usage")
+            return Reading(
+                "embedding" if f"{prefix}data" in attributes else "model",
+                provider=prefix[4:-1],
+                model=text(attributes, (f"{prefix}model",)),
+                usage=usage,
+                tier=text(attributes, (f"{prefix}service_tier",)),
+                response_id=identifier(attributes.get(f"{prefix}id")),
+            )
+    return None
+
+
+def _printed(value: object) -> dict[str, Any]:
+    """It sends a dictionary as Python prints one."""
+    if not isinstance(value, str) or len(value) > _LONGEST_USAGE:
+        return record(value)
+    try:
+        return record(ast.literal_eval(value))
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        return record(value)

@@ -1,0 +1,66 @@
+"""A model call's messages, from each of the places where senders put them."""
+
+from copy import deepcopy
+from typing import Any
+
+from loopscope.dialects.fields import record, records
+from loopscope.spans import Attributes, Span
+
+Message = dict[str, Any]
+
+# Attributes that hold a list as JSON, and the starts of those that spell one out: prefix.0.role, prefix.0.content.
+_SENT = ("gen_ai.input.messages", "llm.input_messages.", "gen_ai.prompt.")
+_REPLY = ("gen_ai.output.messages", "llm.output_messages.", "gen_ai.completion.")
+_SPELLED = _SENT[1:] + _REPLY[1:]
+_EVENTS = {"gen_ai.user.message": "user", "gen_ai.assistant.message": "assistant", "gen_ai.tool.message": "tool"}
+_DEEPEST_NAME = 8
+
+
+def messages(span: Span) -> tuple[list[Message], list[Message]]:
+    """What was sent, and the reply. A log record under the call holds some of them."""
+    sent: list[Message] = []
+    reply: list[Message] = []
+    carriers = [(span.name, span.attributes)]
+    carriers += [(str(event.get("name")), record(event.get("attributes"))) for event in span.events]
+    for name, attributes in carriers:
+        if name in _EVENTS:
+            sent.append({"role": _EVENTS[name], **_body(attributes)})
+        elif name == "gen_ai.choice":
+            choice = _body(attributes)
+            reply.append(record(choice.get("message")) or {**choice, "content": choice.get("message")})
+        else:
+            spelled = [key for key in attributes if key.startswith(_SPELLED)]
+            sent += _listed(attributes, _SENT, spelled)
+            reply += _listed(attributes, _REPLY, spelled)
+    return sent, reply
+
+
+def _body(attributes: Attributes) -> Message:
+    return record(attributes.get("body", attributes.get("gen_ai.event.content"))) or dict(attributes)
+
+
+def _listed(attributes: Attributes, names: tuple[str, ...], spelled: list[str]) -> list[Message]:
+    """The spelled-out list comes first: a sender that has both has been seen to leave tool calls out of the other."""
+    for prefix in names[1:]:
+        nested: Message = {}
+        for key in spelled:
+            if key.startswith(prefix):
+                _put(nested, key[len(prefix) :].split(".", _DEEPEST_NAME), attributes[key])
+        if nested:
+            return [record(message.get("message")) or message for message in in_order(nested)]
+    return records(attributes.get(names[0]))
+
+
+def _put(nested: Message, path: list[str], value: object) -> None:
+    for step in path[:-1]:
+        if not isinstance(nested.get(step), dict):
+            nested[step] = {}
+        nested = nested[step]
+    nested[path[-1]] = deepcopy(value) if isinstance(value, dict) else value  # a later name may write into it
+
+
+def in_order(items: object) -> list[Message]:
+    """The records of a list, which may have been spelled out under the keys "0", "1" and so on."""
+    if isinstance(items, dict):
+        items = [items[key] for key in sorted(items, key=lambda key: (len(key), key)) if key.isdigit()]
+    return records(items)

@@ -1,0 +1,78 @@
+"""OpenInference, Arize's conventions: https://github.com/Arize-ai/openinference/tree/main/spec"""
+
+from loopscope.dialects import evaluation, genai
+from loopscope.dialects.counts import filled, from_reply
+from loopscope.dialects.fields import identifier, record, text
+from loopscope.dialects.reading import Reading
+from loopscope.spans import Span
+
+MARK = "openinference.span.kind"
+
+_NAMES = genai.Names(
+    input=("llm.token_count.prompt",),
+    output=("llm.token_count.completion",),
+    cache_read=("llm.token_count.prompt_details.cache_read",),
+    cache_write=("llm.token_count.prompt_details.cache_write",),
+    reasoning=("llm.token_count.completion_details.reasoning",),
+    total=("llm.token_count.total",),
+    provider=("llm.provider", "llm.system"),
+    model=(
+        "llm.response.model_name",
+        "gen_ai.response.model",
+        "llm.model_name",
+        "embedding.model_name",
+        "llm.request.model_name",
+    ),
+    conversation=("session.id",),
+    usd=("llm.cost.total",),
+    agent=("agent.name", "gen_ai.agent.name", "graph.node.id"),
+).before(genai.NAMES)
+
+
+def read(span: Span) -> Reading | None:
+    attributes = span.attributes
+    match (text(attributes, (MARK,)) or "").upper():
+        case "LLM":
+            return _model_call(span)
+        case "EMBEDDING":
+            return genai.call("embedding", attributes, _NAMES)
+        case "TOOL":
+            return _tool(span)
+        case "AGENT":
+            # The LangChain instrumentation calls any step an agent whose name has "agent" in it, and the node that
+            # calls the model is often named so.
+            is_step = record(attributes.get("metadata")).get("langgraph_node") == span.name
+            return None if is_step else genai.call("agent", attributes, _NAMES)
+        case "EVALUATOR":
+            return evaluation.of_evaluator(span)
+    return genai.read(span)
+
+
+def _tool(span: Span) -> Reading | None:
+    attributes = span.attributes
+    name = text(attributes, ("tool.name", "tool_call.function.name"))
+    reading = genai.tool(span, name, attributes.get("input.value"), attributes.get("output.value"))
+    if reading:
+        reading.response_id = reading.response_id or text(attributes, ("tool.id", "tool_call.id"))
+    return reading
+
+
+def _model_call(span: Span) -> Reading | None:
+    """The conventions have no name for a response's id, its tier or one-hour writes, but keep the reply as sent."""
+    reading = genai.call("model", span.attributes, _NAMES)
+    if reading.usage is None and "._prepare" in span.name:  # LlamaIndex marks the building of a request as a call
+        return None
+    reply = record(span.attributes.get("output.value"))
+    usage = record(reply.get("usage"))
+    asked = record(span.attributes.get("llm.invocation_parameters"))
+    if "model" in reply:  # otherwise it is the user's own structure, whose id may mean anything
+        reading.response_id = reading.response_id or identifier(reply.get("id"))
+        reading.usage = filled(reading.usage, from_reply(usage))
+    reading.model = reading.model or text(reply, ("model",)) or text(asked, ("model", "model_name"))
+    reading.tier = (
+        ("fast" if usage.get("speed") == "fast" else reading.tier)
+        or text(reply, ("service_tier",))
+        or text(usage, ("service_tier",))
+        or text(asked, ("service_tier",))
+    )
+    return reading

@@ -1,0 +1,40 @@
+"""OpenLLMetry, Traceloop's conventions, which extend the GenAI ones: opentelemetry-semantic-conventions-ai on PyPI."""
+
+from loopscope.dialects import genai
+from loopscope.dialects.fields import text
+from loopscope.dialects.reading import Kind, Reading
+from loopscope.spans import Span
+
+MARKS = ("traceloop.span.kind", "llm.request.type")
+
+NAMES = genai.NAMES.before(
+    genai.Names(
+        input=("llm.usage.prompt_tokens",),
+        output=("llm.usage.completion_tokens",),
+        reasoning=("llm.usage.reasoning_tokens",),
+        total=("llm.usage.total_tokens",),
+        provider=("llm.vendor",),
+        model=("llm.response.model", "llm.request.model"),
+        conversation=("traceloop.association.properties.session_id", "traceloop.association.properties.thread_id"),
+        agent=("traceloop.entity.name", "traceloop.workflow.name"),
+    )
+)
+_KINDS: dict[str | None, Kind] = {
+    "workflow": "agent",
+    "agent": "agent",
+    "tool": "tool",
+    "chat": "model",
+    "completion": "model",
+    "embedding": "embedding",
+}
+
+
+def read(span: Span) -> Reading | None:
+    attributes = span.attributes
+    kind = _KINDS.get(text(attributes, MARKS)) or genai.kind_of(attributes)
+    if kind == "tool":
+        name = text(attributes, ("traceloop.entity.name",))
+        return genai.tool(
+            span, name, attributes.get("traceloop.entity.input"), attributes.get("traceloop.entity.output")
+        )
+    return genai.call(kind, attributes, NAMES) if kind else None

@@ -1,0 +1,75 @@
+"""The Vercel AI SDK's own attributes: https://ai-sdk.dev/docs/ai-sdk-core/telemetry
+
+From version 7 it speaks the GenAI conventions, unless it is asked for these.
+"""
+
+from loopscope.dialects import genai
+from loopscope.dialects.counts import filled, from_reply, with_cache_apart
+from loopscope.dialects.fields import identifier, record, text
+from loopscope.dialects.reading import Reading
+from loopscope.dialects.tools import traced_tool
+from loopscope.spans import Attributes, Span
+from loopscope.usage import usage_of
+
+MARK = "ai.operationId"
+
+_NAMES = genai.Names(
+    input=("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"),
+    output=("ai.usage.outputTokens", "ai.usage.completionTokens"),
+    cache_read=("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"),
+    cache_write=("ai.usage.inputTokenDetails.cacheWriteTokens",),
+    reasoning=("ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"),
+    total=("ai.usage.totalTokens",),
+    provider=("ai.model.provider",),
+    model=("ai.response.model", "gen_ai.response.model", "ai.model.id"),
+    response_id=("ai.response.id",),
+    conversation=("ai.telemetry.metadata.sessionId",),
+    agent=("ai.telemetry.functionId",),
+).before(genai.NAMES)
+_LOOPS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObject", "ai.workflowAgent.stream")
+
+
+def read(span: Span) -> Reading | None:
+    attributes = span.attributes
+    operation = text(attributes, (MARK,)) or ""
+    if operation == "ai.toolCall":
+        return traced_tool(
+            span,
+            text(attributes, ("ai.toolCall.name",)) or span.name,
+            identifier(attributes.get("ai.toolCall.id")),
+            attributes.get("ai.toolCall.args", attributes.get("ai.toolCall.input")),
+            attributes.get("ai.toolCall.result", attributes.get("ai.toolCall.output")),
+        )
+    if operation in _LOOPS:
+        reading = genai.call("agent", attributes, _NAMES)
+    elif operation.endswith((".doGenerate", ".doStream")):
+        reading = genai.call("model", attributes, _NAMES)
+        _add_vendor_facts(reading, attributes)
+    elif operation.endswith(".doEmbed"):
+        reading = genai.call("embedding", attributes, _NAMES)
+    else:
+        return genai.read(span) if "gen_ai.operation.name" in attributes else None
+    if reading.provider:  # named with its API, as in "openai.responses"
+        reading.provider = reading.provider.partition(".")[0]
+    return reading
+
+
+def _add_vendor_facts(reading: Reading, attributes: Attributes) -> None:
+    """Before version 6 the counts are the vendor's own, and those of the cache are only in its metadata."""
+    metadata = record(attributes.get("ai.response.providerMetadata"))
+    anthropic, bedrock, openai = (record(metadata.get(vendor)) for vendor in ("anthropic", "bedrock", "openai"))
+    reply = record(anthropic.get("usage"))
+    reading.tier = reading.tier or text(openai, ("serviceTier",)) or text(reply, ("service_tier",))
+    usage = reading.usage
+    if usage is None:
+        return
+    inclusive = "ai.usage.inputTokenDetails.noCacheTokens" in attributes
+    if not inclusive and (reading.provider or "").startswith(("anthropic", "vertex.anthropic", "amazon-bedrock")):
+        usage = with_cache_apart(
+            attributes.get("ai.usage.inputTokens", attributes.get("ai.usage.promptTokens")),
+            usage.output_tokens,
+            usage.cache_read_tokens or reply.get("cache_read_input_tokens") or anthropic.get("cacheReadInputTokens"),
+            anthropic.get("cacheCreationInputTokens") or record(bedrock.get("usage")).get("cacheWriteInputTokens"),
+        )
+    details = usage_of(0, 0, openai.get("cachedPromptTokens"), reasoning_tokens=openai.get("reasoningTokens"))
+    reading.usage = usage and filled(usage, from_reply(reply) or details)
