@@ -5,7 +5,8 @@ from loopscope.findings import Finding
 from loopscope_sdk.budget import Budget
 from loopscope_sdk.checks import Check
 from loopscope_sdk.client import Client
-from loopscope_sdk.runs import Run, current_run, current_turn
+from loopscope_sdk.current import current_run, current_turn
+from loopscope_sdk.runs import Run
 from loopscope_sdk.startup import flush, init
 from loopscope_sdk.turns import Turn
 

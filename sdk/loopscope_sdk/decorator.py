@@ -9,11 +9,17 @@ from typing import Any, TypeVar, cast
 from opentelemetry import context as otel_context
 
 from loopscope_sdk.blocks import Block
+from loopscope_sdk.faults import guarded
 
 F = TypeVar("F", bound=Callable[..., Any])
+_PER_CALL = ("id", "task", "intent", "tags")
 
 
-def decorate(function: F, new_run: Callable[..., Block]) -> F:
+def decorate(function: F, make_run: Callable[..., Block], given: dict[str, Any]) -> F:
+    def new_run(*args: object, **kwargs: object) -> Block:
+        found = {name: guarded(given[name])(*args, **kwargs) for name in _PER_CALL if callable(given[name])}
+        return make_run(**given | found)
+
     def plain(*args: object, **kwargs: object) -> Any:
         with new_run(*args, **kwargs):
             return function(*args, **kwargs)

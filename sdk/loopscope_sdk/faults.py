@@ -36,7 +36,11 @@ def guarded(function: Callable[P, T]) -> Callable[P, T | None]:
         except Exception:
             if strict:
                 raise
-            warn_once("Loopscope failed in %s and left that step out.", function.__qualname__, fault=True)
+            warn_once(
+                "Loopscope failed in %s and left that step out.",
+                getattr(function, "__qualname__", "a callback"),
+                fault=True,
+            )
             return None
 
     return call

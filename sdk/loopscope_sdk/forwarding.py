@@ -17,7 +17,7 @@ from loopscope.spans import Span
 from loopscope_sdk import session
 from loopscope_sdk.faults import guarded, warn_once
 from loopscope_sdk.foreign import Foreign, count
-from loopscope_sdk.scope import Scope, scope_in
+from loopscope_sdk.scope import Scope, scope_in, scope_of
 from loopscope_sdk.values import encodable
 
 _MOST_REMEMBERED = 20_000  # spans that are never ended must not pile up
@@ -41,21 +41,24 @@ class Forwarder(SpanProcessor):
     @guarded
     def _started(self, span: LiveSpan, parent_context: Context | None) -> None:
         parent = self._open.get((span.parent.trace_id, span.parent.span_id)) if span.parent else None
-        scope = scope_in(parent_context) or (parent.scope if parent else None) or scope_in()
+        scope = parent.scope if parent else scope_of(span.parent.span_id) if span.parent else None
+        around = scope_in(parent_context) or scope_in()
+        if scope is None or (around and around.journal is scope.journal and scope.work is None):
+            scope = around
         if scope is None or (scope.journal.ended and parent is None):
             return
         if parent and parent.scope is not scope:
             parent = None
         if len(self._open) >= _MOST_REMEMBERED:
             self._open.pop(next(iter(self._open)), None)
-        self._open[span.context.trace_id, span.context.span_id] = Foreign(scope, parent, lambda: read(_plain(span)))
+        self._open[span.context.trace_id, span.context.span_id] = Foreign(scope, parent, lambda: read(plain_span(span)))
 
     @guarded
     def _ended(self, span: ReadableSpan) -> None:
         foreign = self._open.pop((span.context.trace_id, span.context.span_id), None)
         if foreign is None:
             return
-        plain = _plain(span)
+        plain = plain_span(span)
         reading = read(plain)
         if span.dropped_attributes and reading and reading.kind == "model" and reading.usage is None:
             warn_once(
@@ -66,7 +69,7 @@ class Forwarder(SpanProcessor):
             session.current.send(_stripped(span, plain, foreign.scope))
 
 
-def _plain(span: ReadableSpan) -> Span:
+def plain_span(span: ReadableSpan) -> Span:
     scope = span.instrumentation_scope
     return Span(
         f"{span.context.trace_id:032x}",
@@ -98,13 +101,12 @@ def _stripped(span: ReadableSpan, plain: Span, scope: Scope) -> ReadableSpan:
     """A copy: the application's own exporters get the span as it was."""
     privacy = session.current.privacy
     bare = strip_content(plain, privacy.redacted if privacy.excerpts else None)
-    # Started with an empty context, it is in a trace of its own, where the stamp alone places it.
     return ReadableSpan(
         encodable(bare.name),
         span.context,
         span.parent,
         span.resource,
-        {**bare.attributes, **scope.stamp, names.LOOP: scope.journal.progress.plan.loop},
+        {**scope.stamp, names.LOOP: scope.journal.progress.plan.loop, **bare.attributes},
         [Event(event["name"], event["attributes"], event["time_ns"]) for event in bare.events],
         kind=span.kind,
         status=Status(StatusCode.ERROR, privacy.excerpt(span.status.description)) if plain.error else span.status,

@@ -44,7 +44,7 @@ class Journal:
         session.open_runs.add(self)
         counts_calls = plan.budget.usd is not None or plan.budget.tokens is not None
         providers.listen(install=session.current.listening or counts_calls)
-        session.current.run_began(plan.loop)
+        session.current.run_began(self.scope.owner, plan.loop)
 
     def shown(self) -> None:
         """A span with the run's attributes has gone out."""
@@ -60,26 +60,39 @@ class Journal:
             if not idle_only or turn._is_idle():
                 turn._end(error)
 
+    @guarded
     def conclude(self, error: BaseException | None) -> Stop | None:
         """Settles why the run ended. Returns the stop, where a person should hear of it."""
         self.end_turns(error)
         with self.lock:
             progress = self.progress
-            stop = self.told or progress.stop()
-            if stop and not self.told and stop.exit_reason in names.CUT_SHORT and (self.broke_off or progress.claimed):
-                stop = None
-            passed = progress.accepted and (progress.verdict or (progress.latest and progress.latest.passed))
+            stop = self._cut_short()
             if error:
                 reason = "error"
-            elif stop and stop.exit_reason in names.CUT_SHORT:
+            elif stop:
                 reason = stop.exit_reason
             else:
-                reason = "accepted" if passed else "ended"
+                reason = "accepted" if progress.verdict or (progress.accepted and progress.passing) else "ended"
             self.exit_reason = self.exit_reason or reason
+            if self.inherited:
+                return None
             if progress.escalation is not None:
                 return Stop("escalated", progress.escalation)
-            return stop if reason in names.CUT_SHORT and not progress.accepted else None
+            return None if error or progress.accepted else stop
 
+    def _cut_short(self) -> Stop | None:
+        """The budget or the advice that ended the loop, if one did."""
+        progress = self.progress
+        if progress.passing and not progress.plan.keep_going:
+            return None
+        stop = self.told
+        # A loop that counts its own turns, and ran out of them, was cut short even if it never asked.
+        if stop is None and not (self.broke_off or progress.claimed or progress.inferring):
+            stop = progress.stop()
+            return stop if stop and stop.exit_reason == "budget" else None
+        return stop if stop and stop.exit_reason in names.CUT_SHORT else None
+
+    @guarded
     def end(self, error: BaseException | None, escalation: str | None) -> None:
         with self.lock:
             if self.ended:

@@ -53,11 +53,15 @@ class Progress:
         kept = [found for found in (self._ratchet, *(work.kept for work in works)) if found is not None]
         return checked[0] if checked else any(kept) if kept else None
 
+    @property
+    def passing(self) -> bool:
+        return bool(self.latest and self.latest.passed)
+
     def stop(self) -> Stop | None:
         plan, tally = self.plan, self.tally
         if self.escalation is not None:
             return Stop("escalated", self.escalation)
-        if self.verdict or (self.latest and not plan.keep_going and self.latest.passed):
+        if self.verdict or (self.passing and not plan.keep_going):
             return Stop("accepted", "")
         self.heed_guidance()
         usd = tally.usd or 0.0 if plan.budget.usd is not None else 0.0

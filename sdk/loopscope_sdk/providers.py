@@ -64,6 +64,9 @@ def _keeps_our_children(sampler: sampling.Sampler) -> bool:
     for trace_id in (2**128 - 1, 1, 2**63 + 1):
         parent = trace.SpanContext(trace_id, 1, False, trace.TraceFlags(trace.TraceFlags.SAMPLED))
         context = trace.set_span_in_context(trace.NonRecordingSpan(parent))
-        if not sampler.should_sample(context, trace_id, "chat", trace.SpanKind.CLIENT, {}).decision.is_recording():
+        if (
+            sampler.should_sample(context, trace_id, "chat", trace.SpanKind.CLIENT, {}).decision
+            is sampling.Decision.DROP
+        ):
             return False
     return True

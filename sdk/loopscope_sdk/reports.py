@@ -2,8 +2,9 @@
 
 import threading
 
-from loopscope_sdk.faults import guarded, warn_once
-from loopscope_sdk.models import StreamedCall, report
+from loopscope_sdk.faults import guarded
+from loopscope_sdk.models import report
+from loopscope_sdk.pieces import StreamedCall
 from loopscope_sdk.replies import Reply, read_reply
 from loopscope_sdk.scope import Scope
 from loopscope_sdk.streams import is_stream, watch
@@ -31,8 +32,6 @@ class Reports:
             self._watched.append(call := StreamedCall(scope, stated))
             return watch(value, call)
         else:
-            if not stated.counts and stated.usd is None:
-                warn_once("Loopscope found no usage in a %s: give turn.model() the token counts.", type(value).__name__)
             report(scope, stated)
         return None
 
@@ -55,7 +54,7 @@ class Reports:
             return
         thread = threading.get_ident()
         latest = self._latest.get(thread)
-        if call is None and latest and not (reply.id and latest.reply.id) and not (reply.counts and latest.reported):
+        if call is None and latest and latest.goes_on_with(reply):
             call = latest
         if call is None:
             if not (reply.id or reply.model or reply.counts):
@@ -64,4 +63,5 @@ class Reports:
         self._latest[thread] = call
         if reply.id and isinstance(reply.id, str):
             self._pieced[reply.id] = call
+        call.stated.update(stated)
         call.add(reply)

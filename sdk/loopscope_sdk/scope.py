@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+from weakref import WeakValueDictionary
 
 from opentelemetry import context as otel_context
 from opentelemetry import trace
@@ -18,9 +19,10 @@ if TYPE_CHECKING:
     from loopscope_sdk.journal import Journal
 
 _KEY = otel_context.create_key("loopscope")
+_by_span_id: WeakValueDictionary[int, Scope] = WeakValueDictionary()
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, weakref_slot=True, eq=False)
 class Scope:
     """A run, a turn or a timed check."""
 
@@ -31,17 +33,27 @@ class Scope:
     check: str | None = None
     owner: object = None  # the Run or Turn that the user holds
     outer: Context | None = None  # what was current before it
+    inner: Context | None = None
     left: bool = False
 
+    @property
+    def over(self) -> bool:
+        return self.left or self.journal.ended
+
     def enter(self) -> None:
-        self.outer, self.left = otel_context.get_current(), False
-        otel_context.attach(otel_context.set_value(_KEY, self, trace.set_span_in_context(self.span, self.outer)))
+        if self.outer is None:
+            self.outer = otel_context.get_current()
+            self.inner = otel_context.set_value(_KEY, self, trace.set_span_in_context(self.span, self.outer))
+            otel_context.attach(self.inner)
+            _by_span_id[self.span.context.span_id] = self
 
     def leave(self) -> None:
         """Safe in any order and from any context, which `detach` is not: a generator may be closed anywhere."""
         self.left = True
         here = context = otel_context.get_current()
-        while (scope := scope_in(context)) and scope.outer is not None and (scope.left or scope.journal.ended):
+        while (scope := scope_in(context)) and scope.over and scope.outer is not None:
+            if scope is not self and context is not scope.inner:  # other code has made a span of its own current
+                break
             context = scope.outer
         if context is not here:
             otel_context.attach(context)
@@ -59,9 +71,14 @@ def scope_in(context: Context | None = None) -> Scope | None:
     return scope if isinstance(scope, Scope) else None
 
 
+def scope_of(span_id: int) -> Scope | None:
+    """For a span that was given its parent, by a traceparent say, and not the whole context."""
+    return _by_span_id.get(span_id)
+
+
 def current_scope() -> Scope | None:
     """The innermost that is still open."""
     scope = scope_in()
-    while scope and (scope.left or scope.journal.ended):
+    while scope and scope.over:
         scope = scope_in(scope.outer) if scope.outer is not None else None
     return scope

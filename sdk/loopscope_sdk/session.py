@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from loopscope_sdk.delivery.sender import Sender
 
 _WAIT_SECONDS = 1.5  # at exit, it leaves half a second for the spool and the interpreter
+_WORKER_WAIT_SECONDS = 0.5
+
+Connect = Callable[["Session"], "tuple[Sender, Adviser]"]
 
 
 class Living(Protocol):
@@ -33,8 +36,10 @@ class Living(Protocol):
 class Session:
     privacy: Privacy = field(default_factory=Privacy)
     flush_on_end: bool = False
-    connect: Callable[[Session], tuple[Sender, Adviser]] | None = None
+    connect: Connect | None = None
     copy: Callable[[ReadableSpan], None] | None = None  # it is given every span too
+    began: Callable[[object], None] | None = None  # `testing.capture` is given every run
+    unusable: bool = False  # `init` was called, and nothing can be sent
     first_heartbeat_seconds: float = 1.0
     heartbeat_seconds: float = 15.0
     guidance: dict[str, Guidance] = field(default_factory=dict)
@@ -60,18 +65,35 @@ class Session:
         if link := self._link or self.link():
             link[0].add(span)
 
-    def run_began(self, loop: str) -> None:
+    def run_began(self, run: object, loop: str) -> None:
+        if self.began:
+            self.began(run)
         if link := self.link():
             link[1].refresh(loop)
 
     def run_ended(self) -> None:
-        # A child process is often ended with no exit handlers: by os._exit, or by a pool's terminate().
-        if self._link and (self.flush_on_end or _forked or _is_worker()):
-            self._link[0].flush(_WAIT_SECONDS, patient=False)
+        if self._link is None:
+            return
+        sender = self._link[0]
+        if self.flush_on_end:
+            sender.flush(_WAIT_SECONDS, patient=False)
+        elif _forked or _worker():
+            # A child often ends with no exit handlers. Its parent sends what it leaves in the spool, but a pool's
+            # worker is killed as soon as it has answered, and its parent may never have called `init`.
+            saved = sender.save()
+            if sender.is_well() and (not saved or getattr(_worker(), "daemon", False)):
+                sender.flush(_WORKER_WAIT_SECONDS, patient=False)
+
+    async def run_ended_async(self, may_wait: bool) -> None:
+        """Waits in a thread, where the loop is asyncio's, so that other tasks go on."""
+        if self.flush_on_end and may_wait and _in_asyncio():
+            await sys.modules["asyncio"].to_thread(guarded(self.run_ended))
+        else:
+            guarded(self.run_ended)()
 
     def flush(self, timeout: float) -> bool:
         link = self.link()
-        return link is None or link[0].flush(timeout)
+        return link[0].flush(timeout) if link else not self.unusable
 
     def close(self) -> None:
         if self._link:
@@ -106,14 +128,22 @@ def _close() -> None:
     current.close()
 
 
-def _is_worker() -> bool:
+def _worker() -> object:
+    """This process, if multiprocessing started it."""
     multiprocessing = sys.modules.get("multiprocessing")
-    return multiprocessing is not None and multiprocessing.parent_process() is not None
+    return multiprocessing and multiprocessing.parent_process() and multiprocessing.current_process()
+
+
+def _in_asyncio() -> bool:
+    try:
+        return bool(sys.modules["asyncio"].get_running_loop())
+    except (KeyError, RuntimeError):
+        return False
 
 
 def _close_with_worker() -> None:
     """A forked multiprocessing worker runs its own finalizers, and no `atexit`."""
-    if _is_worker():
+    if _worker():
         from multiprocessing.util import Finalize
 
         Finalize(None, _close, exitpriority=0)

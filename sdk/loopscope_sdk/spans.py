@@ -62,7 +62,11 @@ def open_span(name: str, parent: SpanContext | None) -> OpenSpan:
 
 
 def ended(span: OpenSpan, attributes: dict[str, Any], failure: Status | None, end_ns: int) -> ReadableSpan:
-    """Ends it, and gives it with these attributes laid over any that other code set on it."""
+    """Ends it, and gives it with these attributes. Of those that other code set on it, only Loopscope's stay."""
+    if span.attributes:
+        attributes = {
+            name: value for name, value in span.attributes.items() if name.startswith("loopscope.")
+        } | attributes
     if span.is_recording():
         span.end(end_ns)
     return ReadableSpan(

@@ -28,21 +28,30 @@ def init(
     `excerpts=False` keeps all text of arguments, results and errors in the process, and `redact` rewrites it before
     an excerpt is cut. `tracer_provider` names a provider to listen to that is not the global one.
     """
-    from loopscope_sdk.delivery.link import connector
-
-    forget_warnings()
-    new = session.Session(Privacy(excerpts, redact), flush_on_end)
-    if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
-        log.warning("Loopscope sends nothing, because OTEL_SDK_DISABLED is true. Budgets still work.")
-    else:
-        try:
-            new.connect = connector(url, token, spooled=True)
-        except LoopscopeError as error:
-            log.warning("%s. Loopscope sends nothing. Budgets still work.", error)
-    session.replace(new).close()
-    new.link()
     if tracer_provider is not None:
         providers.listen_to(tracer_provider)
+    if session.current.began:  # under `testing.capture`
+        if redact or not excerpts:
+            session.current.privacy = Privacy(excerpts, redact)
+        return
+    forget_warnings()
+    connect = _connector(url, token)
+    new = session.Session(Privacy(excerpts, redact), flush_on_end, connect, unusable=connect is None)
+    session.replace(new).close()
+    new.link()
+
+
+def _connector(url: str | None, token: str | None) -> session.Connect | None:
+    from loopscope_sdk.delivery.link import connector
+
+    if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
+        log.warning("Loopscope sends nothing, because OTEL_SDK_DISABLED is true. Budgets still work.")
+        return None
+    try:
+        return connector(url, token, spooled=True)
+    except LoopscopeError as error:
+        log.warning("%s. Loopscope sends nothing. Budgets still work.", error)
+        return None
 
 
 def flush(timeout: float = 2.0) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterable, AsyncIterator, Iterator
 from typing import Any
 
-from loopscope_sdk.models import StreamedCall
+from loopscope_sdk.pieces import StreamedCall
 
 
 def is_stream(value: object) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from loopscope import conventions as names
 from loopscope.digest import digest
@@ -18,6 +18,7 @@ from loopscope_sdk.scope import Scope, current_scope
 from loopscope_sdk.spans import ended, now, open_span
 from loopscope_sdk.tools import report_tool
 from loopscope_sdk.values import MOST_NAMES, flag, number, text, texts
+from loopscope_sdk.work import Work
 
 if TYPE_CHECKING:
     from loopscope_sdk.journal import Journal
@@ -145,7 +146,7 @@ class Turn(Block):
             self._open_work("intent").intent = stated
             self._journal.attributes = {**self._journal.attributes, names.INTENT: stated}
 
-    def _open_work(self, method: str) -> Any:
+    def _open_work(self, method: str) -> Work:
         if self._work.ended:
             warn_once("Loopscope ignored turn.%s(), which came after its turn had ended.", method)
         return self._work

@@ -1,20 +1,18 @@
 """Joins a session to a collector."""
 
-from collections.abc import Callable
-
 from loopscope.usage import Usage
 from loopscope_sdk.delivery.adviser import Adviser
-from loopscope_sdk.delivery.destination import Destination, find_destination
+from loopscope_sdk.delivery.destination import find_destination
 from loopscope_sdk.delivery.sender import Sender
 from loopscope_sdk.delivery.spool import find_spool
 from loopscope_sdk.guidance import LIST_PRICES
-from loopscope_sdk.session import Session, show_life
+from loopscope_sdk.session import Connect, show_life
 from loopscope_sdk.spans import now, resource
 
 
-def connector(url: str | None, token: str | None, spooled: bool) -> Callable[[Session], tuple[Sender, Adviser]]:
+def connector(url: str | None, token: str | None, spooled: bool) -> Connect:
     """Raises InvalidInputError for an address or a token that cannot work."""
-    destination: Destination = find_destination(url, token, ("LOOPSCOPE_INGEST_TOKEN", "LOOPSCOPE_TOKEN"))
+    destination = find_destination(url, token, ("LOOPSCOPE_INGEST_TOKEN", "LOOPSCOPE_TOKEN"))
     spool = find_spool(destination.key) if spooled else None
     # Loaded now and not in the first turn. Loading them in a thread could leave a forked child a locked import.
     LIST_PRICES.price("openai", "gpt-5-mini", Usage(1, 1), now())

@@ -1,6 +1,5 @@
 """One attempt to deliver a body, by the rules of OTLP/HTTP."""
 
-from http.client import HTTPException
 from typing import NamedTuple
 
 from loopscope_sdk.delivery import otlp
@@ -27,7 +26,7 @@ class Outcome(NamedTuple):
 def post(destination: Destination, body: bytes) -> Outcome:
     try:
         answer = destination.request(destination.traces_url, TIMEOUT_SECONDS, body, otlp.CONTENT_TYPE)
-    except (OSError, HTTPException, ValueError) as error:
+    except Exception as error:  # whatever it was, the body must be kept
         return Outcome(f"{explain(error)}: is `loopscope serve` running there?")
     if 200 <= answer.status < 300:
         if reason := otlp.rejection(answer.body):

@@ -26,7 +26,7 @@ _QUIET_SECONDS = 600.0  # between warnings, for a collector that comes and goes
 
 class Sender:
     def __init__(self, destination: Destination, spool: Spool | None, tick: Callable[[], object]) -> None:
-        self.destination = destination
+        self._destination = destination
         self._tick = tick
         self._spans: deque[ReadableSpan] = deque()
         self._backlog = Backlog(spool)
@@ -36,7 +36,9 @@ class Sender:
         self._asked = 1  # calls for the backlog to be emptied; the first is for what earlier processes left
         self._answered = 0  # the last of them after which it was seen empty
         self._failures = 0  # in a row
+        self._trouble = ""
         self._retry_at = 0.0
+        self._hurry_until = 0.0  # someone is waiting, so retries do not back off
         self._not_before = 0.0  # the collector's Retry-After, which even a flush respects
         self._posting_since: float | None = None
         self._warned_at: float | None = None
@@ -54,31 +56,41 @@ class Sender:
         deadline = time.monotonic() + timeout
         self._pack()
         with self._changed:
-            ticket, failures = self._ask(), self._failures
-            hanging = time.monotonic() - (self._posting_since or deadline) > _HANGING_SECONDS
-            while self._answered < ticket and (left := deadline - time.monotonic()) > 0:
-                if not patient and not self._not_before and (hanging or self._failures > failures):
-                    break
-                if not patient and self._not_before > deadline:
-                    break
-                self._retry_at = min(
-                    self._retry_at, time.monotonic() + (PACK_SECONDS if self._failures > failures else 0)
-                )
-                self._changed.notify_all()
-                self._changed.wait(left)
+            failures, hopeless = self._failures, self._is_hanging()
+            self._retry_at, self._hurry_until = 0.0, max(self._hurry_until, deadline)
+            ticket = self._ask()
+
+            def settled() -> bool:
+                failed = self._not_before > deadline if self._not_before else self._failures > failures
+                return self._answered >= ticket or self._closed.is_set() or (not patient and (hopeless or failed))
+
+            self._changed.wait_for(settled, deadline - time.monotonic())
             delivered = self._answered >= ticket
             losses, self._reported_losses = self._backlog.losses - self._reported_losses, self._backlog.losses
         if not delivered:
             self._backlog.save()
+            if self._is_hanging() or self._failures:
+                self._warn("no answer" if self._is_hanging() else self._trouble)
         return delivered and not losses
+
+    def save(self) -> bool:
+        """Whether all that has ended is now delivered or on disk. It does not wait for the collector."""
+        self._pack()
+        self._backlog.save()
+        return self._backlog.is_saved()
+
+    def is_well(self) -> bool:
+        return not self._failures and not self._is_hanging()
 
     def close(self, timeout: float) -> None:
         self.flush(timeout, patient=False)
         with self._changed:
             self._closed.set()
             self._changed.notify_all()
-            if self._answered < self._asked and self._posting_since is not None:
-                self._warn("no answer in time")
+
+    def _is_hanging(self) -> bool:
+        since = self._posting_since
+        return since is not None and time.monotonic() - since > _HANGING_SECONDS
 
     def _ask(self) -> int:
         self._asked += 1
@@ -129,7 +141,7 @@ class Sender:
                 self._changed.notify_all()
             return True
         self._posting_since = time.monotonic()
-        outcome = post(self.destination, batch.body)
+        outcome = post(self._destination, batch.body)
         if outcome.trouble:
             self._backlog.give_back(batch)
         else:
@@ -140,7 +152,9 @@ class Sender:
             self._failures = self._failures + 1 if outcome.trouble else 0
             self._not_before = outcome.retry_after and time.monotonic() + outcome.retry_after
             if outcome.trouble:
-                pause = min(PACK_SECONDS * 2 ** min(self._failures, 10), _LONGEST_PAUSE)
+                self._trouble = outcome.trouble
+                doublings = 0 if time.monotonic() < self._hurry_until else min(self._failures, 10)
+                pause = min(PACK_SECONDS * 2**doublings, _LONGEST_PAUSE)
                 self._retry_at = time.monotonic() + pause * random.SystemRandom().uniform(0.5, 1)
                 if not outcome.retry_after or self._failures > 3:
                     self._warn(outcome.trouble)
@@ -155,7 +169,7 @@ class Sender:
         kept = f"in {spool.folder}" if spool and self._backlog.is_saved() else "in memory while this process lives"
         log.warning(
             "Loopscope cannot deliver to %s (%s). The agent goes on, and its spans wait %s.",
-            self.destination.url,
+            self._destination.url,
             trouble,
             kept,
         )

@@ -22,7 +22,7 @@ def read(value: object) -> Reply | None:
         reply.part = "piece"
         return reply
     if kind == "message_delta":
-        return Reply("anthropic", counts=counts(field(value, "usage")), part="last")
+        return Reply("anthropic", counts=counts(field(value, "usage")), part="addition")
     return Reply(part="piece") if kind in _QUIET_EVENTS else None
 
 

@@ -21,7 +21,8 @@ class Reply:
     usd: object = None
     error: object = None
     embedding: bool = False
-    part: Literal["whole", "piece", "last"] = "whole"  # after a stream's last piece its counts are complete
+    # A stream's counts are complete after its last piece. An "addition" completes the piece before it, and has no id.
+    part: Literal["whole", "piece", "last", "addition"] = "whole"
 
     def update(self, later: "Reply") -> None:
         """The last report stands, wherever it says something."""
@@ -57,12 +58,20 @@ def field(value: Any, name: str) -> Any:
 
 
 def given(**counts: object) -> dict[str, object]:
-    return {name: count for name, count in counts.items() if count is not None}
+    return {name: _plain(count) for name, count in counts.items() if count is not None}
+
+
+def _plain(count: Any) -> object:
+    """numpy's numbers and decimals, as Python's."""
+    try:
+        return count if isinstance(count, int | str) else float(count)
+    except Exception:
+        return count
 
 
 def total(*parts: object) -> int | None:
     """None where all are absent. An impossible part gives an impossible sum, which makes the usage unknown."""
-    counts = [token_count(part) for part in parts if part is not None]
+    counts = [token_count(_plain(part)) for part in parts if part is not None]
     if None in counts:
         return -1
     return sum(filter(None, counts)) if counts else None
