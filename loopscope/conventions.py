@@ -64,3 +64,7 @@ COST_CATEGORY: Final = "loopscope.cost.category"
 CATEGORIES: Final = ("model", "tool", "verification", "infrastructure", "human", "rework", "risk")
 EXIT_REASONS: Final = ("accepted", "budget", "stagnation", "escalated", "error", "ended", "abandoned")
 CUT_SHORT: Final = ("budget", "stagnation", "abandoned")  # without success, such a run is censored
+
+# What OTLP keeps in fields of a span, and Loopscope among its attributes.
+STATUS_MESSAGE: Final = "otel.status_description"
+REMOTE_PARENT: Final = "otel.parent_is_remote"  # the parent is in another process, and may never be sent here

@@ -22,5 +22,6 @@ class Span:
     resource: Attributes
     scope: str = ""  # the name of the instrumentation that made it
     events: Sequence[Attributes] = ()  # each has "name", "time_ns" and "attributes"
-    signal: str = "trace"  # or "log"; or "import" for the spans made from a run log
+    signal: str = "trace"  # or "log"
+    imported: bool = False  # it came from a file, so it is history and no news
     received_ns: int = 0  # set by the store

@@ -10,6 +10,7 @@ create table internal.spans (
     batch bigint not null,  -- the commit that stored it; rows are in this order, so a list of batches reads fast
     received_ns bigint not null,
     signal varchar not null,
+    imported boolean not null,
     trace_id uuid not null,
     span_id ubigint not null,
     parent_span_id ubigint,
@@ -23,8 +24,8 @@ create table internal.spans (
     scope varchar not null
 );
 
--- Where each trace's spans are. `key` is a hash of the id, since integers are the quickest to look through.
-create table internal.trace_batches (key ubigint not null, batch bigint not null);
+-- Where each trace's spans are. `trace_key` is a hash of the id, since integers are the quickest to look through.
+create table internal.trace_batches (trace_key ubigint not null, batch bigint not null, bytes bigint not null);
 
 create sequence internal.arrivals;
 
@@ -83,7 +84,9 @@ create table internal.loop_settings (
 -- `pass` numbers the derivation that wrote a row. It only rises, so replacing a recent run looks at recent rows alone.
 -- Money is in picodollars.
 
-create table internal.run_traces (run_key ubigint not null, trace_key ubigint not null, run_id varchar not null, trace_id uuid not null);
+create table internal.run_traces (
+    run_key ubigint not null, trace_key ubigint not null, run_id varchar not null, trace_id uuid not null
+);
 
 create table internal.run_facts (
     pass bigint not null,
@@ -103,6 +106,7 @@ create table internal.run_facts (
     last_span_at timestamptz not null,
     ended_at timestamptz,
     received_at timestamptz not null,  -- when the latest of its spans arrived
+    spans integer not null,
     own_verdict boolean,
     own_verdict_source varchar,  -- run, check, kept
     claimed boolean,

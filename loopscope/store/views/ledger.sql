@@ -31,7 +31,10 @@ with outside_verdict as (
     )
     from timed
 ), aged as (
-    select *, coalesce(epoch_us(ended_at) > epoch_us(now()) - verdict_within_us, false) as pending from ended
+    -- A run cannot have ended after it arrived: a clock set years ahead must not keep it pending.
+    select *, ended_at is not null
+        and coalesce(epoch_us(least(ended_at, received_at)) > epoch_us(now()) - verdict_within_us, false) as pending
+    from ended
 ), judged as (
     select r.*,
         coalesce(v.accepted, r.own_verdict, if(r.ended_at is not null and not r.pending, r.default_verdict, null)) as verdict,
@@ -117,13 +120,18 @@ select run_id, 'lying', nullif(iterations, 0), 'warn',
 from internal.run_states
 where claimed and (status = 'rejected' or status = 'unverified' and not pending);
 
+-- After the first two columns, the fields of loopscope.spans.Span in their order.
+create or replace view internal.span_rows as
+select batch, s.trace_id as trace_uuid, replace(s.trace_id::varchar, '-', '') as trace_id,
+    printf('%016x', span_id) as span_id, printf('%016x', parent_span_id) as parent_span_id, name, start_ns,
+    start_ns + duration_ns as end_ns, error, attributes, resource, scope, events, signal, imported, received_ns
+from internal.spans s;
+
 create or replace view spans as
-select replace(trace_id::varchar, '-', '') as trace_id, printf('%016x', span_id) as span_id,
-    printf('%016x', parent_span_id) as parent_span_id, name, make_timestamptz(start_ns // 1000) as started_at,
-    make_timestamptz((start_ns + duration_ns) // 1000) as ended_at, attributes::json as attributes,
-    error, events::json as events, resource::json as resource, scope, signal,
-    make_timestamptz(received_ns // 1000) as received_at
-from internal.spans;
+select trace_id, span_id, parent_span_id, name, make_timestamptz(start_ns // 1000) as started_at,
+    make_timestamptz(end_ns // 1000) as ended_at, attributes::json as attributes, error, events::json as events,
+    resource::json as resource, scope, signal, make_timestamptz(received_ns // 1000) as received_at
+from internal.span_rows;
 
 create or replace view set_aside as
 select replace(trace_id::varchar, '-', '') as trace_id, set_aside_at, error from internal.set_aside;

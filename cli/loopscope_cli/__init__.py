@@ -1,0 +1,1 @@
+"""The `loopscope` command: the one place that wires the parts together."""

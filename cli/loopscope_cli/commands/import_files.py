@@ -1,0 +1,94 @@
+"""`loopscope import`."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from loopscope.errors import InvalidInputError
+from loopscope_cli.connection import Api, connect
+from loopscope_cli.import_parts import Part, parts_of
+from loopscope_cli.options import ConfigFile, Db, Url
+from loopscope_cli.terminal import complain, console, counted, inert
+
+_MOST_NAMED = 100  # problems in one file
+
+app = typer.Typer()
+
+
+@app.command()
+def import_files(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Run logs or OTLP files, plain or gzipped.")],
+    url: Url = None,
+    db: Db = None,
+    config: ConfigFile = None,
+) -> None:
+    """Load run logs and OTLP files. Importing twice changes nothing.
+
+    A bad line is named and left out, the good ones are kept, and the exit status is then 1.
+    """
+    screen = console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn())
+    total = sum(path.stat().st_size for path in files if path.is_file())
+    tally: Counter[str] = Counter()
+    with (
+        connect(url, db, config, create=True) as api,
+        Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as progress,
+    ):
+        task = progress.add_task("", total=total or None)
+        for path in files:
+            progress.update(task, description=inert(path.name))
+            tally += _import(api, path, lambda size: progress.advance(task, size))
+    print(_summary(tally))
+    if tally["problems"]:
+        raise typer.Exit(1)
+
+
+def _import(api: Api, path: Path, advance: Callable[[int], None]) -> Counter[str]:
+    tally: Counter[str] = Counter()
+
+    def report(where: str, cause: str) -> None:
+        tally["problems"] += 1
+        if tally["problems"] <= _MOST_NAMED:
+            complain(f"{path}{where}: {cause}")
+
+    try:
+        with path.open("rb", buffering=2**16) as file:
+            done = 0
+            for part in parts_of(file):
+                tally.update(_send(api, part, report))
+                if file.seekable():
+                    advance(file.tell() - done)
+                    done = file.tell()
+    except (OSError, EOFError, zlib.error, InvalidInputError) as error:
+        report("", getattr(error, "strerror", None) or str(error))
+    if tally["problems"] > _MOST_NAMED:
+        complain(f"{path}: and {tally['problems'] - _MOST_NAMED:,} more")
+    return tally
+
+
+def _send(api: Api, part: Part, report: Callable[[str, str], None]) -> dict[str, int]:
+    def where(line: int) -> str:
+        return f":{part.first + line - 1}" if part.unit == "line" else f", {part.unit} {part.first + line - 1}"
+
+    if part.refusal:
+        report(where(1), part.refusal)
+        return {}
+    answer = api.request(
+        "POST", "/api/v1/import", content=part.body, headers={"Content-Type": part.content_type}
+    ).json()
+    for problem in answer.pop("problems"):
+        report(where(problem["line"]), problem["cause"])
+    return dict(answer)
+
+
+def _summary(tally: Counter[str]) -> str:
+    loaded = [counted(tally["runs"], "run")] if tally["runs"] or not tally["spans"] else []
+    loaded += [counted(tally["spans"], "OTLP record")] if tally["spans"] else []
+    notes = [f"{counted(tally['repeated_runs'], 'run')} stored already"] if tally["repeated_runs"] else []
+    notes += [f"{counted(tally['problems'], 'problem')}, named above"] if tally["problems"] else []
+    return "; ".join([f"Imported {' and '.join(loaded)}", *notes]) + "."

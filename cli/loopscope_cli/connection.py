@@ -1,0 +1,120 @@
+"""How a command reaches the data. It always speaks the HTTP API: to a server, or to the file opened in this process."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx
+import typer
+
+from loopscope.errors import LoopscopeError
+from loopscope_cli import environment
+from loopscope_cli.signpost import read_signpost
+from loopscope_cli.terminal import complain
+
+_PATIENCE_SECONDS = 30  # for a file that another command holds, or a server that is busy
+
+
+class Api:
+    """Each method raises LoopscopeError with the server's own sentence. None parameters are left out."""
+
+    def __init__(self, client: httpx.Client, *, remote: bool) -> None:
+        self.client, self.remote = client, remote
+
+    def get(self, path: str, **parameters: Any) -> Any:
+        return self.request(
+            "GET", path, params={key: value for key, value in parameters.items() if value is not None}
+        ).json()
+
+    def post(self, path: str, body: object = None) -> Any:
+        return self.request("POST", path, json=body).json()
+
+    def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        with self.stream(method, path, **options) as response:
+            response.read()
+            return response
+
+    @contextmanager
+    def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        try:
+            while True:
+                with self.client.stream(method, path, **options) as response:
+                    if response.is_success:
+                        yield response
+                        return
+                    response.read()
+                if response.status_code != 503 or not self.remote or time.monotonic() > deadline:
+                    raise LoopscopeError(self._cause(response))
+                time.sleep(1)
+        except httpx.HTTPError as error:
+            raise LoopscopeError(
+                f"No answer from {self._address} ({error}): start `loopscope serve`, or name another with --url."
+            ) from error
+
+    @property
+    def _address(self) -> str:
+        return str(self.client.base_url.copy_with(userinfo=b""))
+
+    def _cause(self, response: httpx.Response) -> str:
+        if response.status_code == 401:
+            return f"{self._address} refused the token: set LOOPSCOPE_TOKEN to the server's."
+        try:
+            return str(response.json()["detail"])
+        except (ValueError, KeyError, TypeError):
+            return f"{self._address} answered {response.status_code}: see that server's log, and check the address."
+
+
+@contextmanager
+def connect(url: str | None, db: Path | None, config: Path | None = None, *, create: bool = False) -> Iterator[Api]:
+    """Only a command that adds runs may `create` a database: for the others a missing file is a mistyped name."""
+    if url and db:
+        raise typer.BadParameter("give --url or --db, not both")
+    url = url or (None if db else environment.variable("URL"))
+    with ExitStack() as stack:
+        api = (
+            stack.enter_context(_served(url, environment.variable("TOKEN")))
+            if url
+            else _by_file(stack, environment.database(db), config, create)
+        )
+        if api.remote and config:
+            complain(f"{config} is not used here: a running server keeps the configuration that it started with.")
+        yield api
+
+
+@contextmanager
+def _served(url: str, token: str | None) -> Iterator[Api]:
+    try:
+        address = httpx.URL(url if "://" in url else f"http://{url}")
+    except httpx.InvalidURL as error:
+        raise typer.BadParameter(f"{url!r} is not an address: {error}") from error
+    local = address.host in ("localhost", "::1") or address.host.startswith("127.")
+    headers = {b"Authorization": f"Bearer {token}".encode()} if token else {}
+    with httpx.Client(
+        base_url=address, headers=headers, timeout=httpx.Timeout(None, connect=10), trust_env=not local
+    ) as client:
+        yield Api(client, remote=True)
+
+
+def _by_file(stack: ExitStack, db: Path, config: Path | None, create: bool) -> Api:
+    if not create and not db.exists():
+        raise LoopscopeError(f"There is no database at {db}: name one with --db, or a server with --url.")
+    from loopscope.store import DatabaseInUseError, Store  # these need the server extra
+
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            store = Store(db)
+            break
+        except DatabaseInUseError:
+            if signpost := read_signpost(db):
+                return stack.enter_context(_served(signpost.url, signpost.key))
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+    stack.callback(store.close)
+    from loopscope_cli.in_process import in_process
+
+    return Api(stack.enter_context(in_process(store, environment.config_file(config))), remote=False)

@@ -1,0 +1,27 @@
+"""Printing users' text as text."""
+
+import re
+import sys
+
+from rich.console import Console
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def inert(text: str) -> str:
+    """With the characters that a terminal would act on shown as escapes. Line breaks and tabs stay."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def console(*, stderr: bool = False) -> Console:
+    """It reads no markup or emoji codes in strings, so style with `rich.text.Text`. A pipe gets wide lines."""
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=120 if piped else None)
+
+
+def complain(message: str) -> None:
+    print(inert(message), file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""OTLP in, the JSON API, and the background workers."""

@@ -1,0 +1,60 @@
+"""The HTTP application: OTLP, the API and, around them, the gate."""
+
+from anyio import CapacityLimiter
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from loopscope import __version__
+from loopscope.errors import LoopscopeError
+from loopscope_collector import sign_in
+from loopscope_collector.access import Access
+from loopscope_collector.api import ROUTERS
+from loopscope_collector.collector import Collector
+from loopscope_collector.gate import Gate
+from loopscope_collector.otlp import http as otlp
+from loopscope_collector.refusals import refusal_for
+
+
+def create_app(collector: Collector, access: Access, dashboard: ASGIApp | None = None) -> FastAPI:
+    # The interactive API pages load their scripts from a CDN, so only the schema is served.
+    app = FastAPI(
+        title="Loopscope", version=__version__, openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None
+    )
+    app.state.collector, app.state.access = collector, access
+    app.state.ingest_threads = CapacityLimiter(16)  # its own, so that slow queries cannot starve ingest
+    for router in (otlp.router, sign_in.router, *ROUTERS):
+        app.include_router(router)
+    app.add_exception_handler(LoopscopeError, _refuse)
+    app.add_exception_handler(RequestValidationError, _refuse_invalid)
+    app.add_middleware(Gate, access=access, metrics=collector.metrics)
+    not_found = app.router.default
+
+    async def elsewhere(scope: Scope, receive: Receive, send: Send) -> None:
+        """Dash answers 200 for any path, so it never sees one that is the API's."""
+        is_page = scope["type"] == "http" and scope["path"].split("/")[1] not in ("api", "v1")
+        await (dashboard if dashboard and is_page else not_found)(scope, receive, send)
+
+    app.router.default = elsewhere  # type: ignore[method-assign]
+    app.router.redirect_slashes = False
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    assert isinstance(error, LoopscopeError)
+    refusal = refusal_for(error)
+    return JSONResponse({"detail": str(error)}, refusal.status, refusal.headers)
+
+
+async def _refuse_invalid(request: Request, error: Exception) -> JSONResponse:
+    """One sentence, where FastAPI would give a list of objects."""
+    assert isinstance(error, RequestValidationError)
+    causes = []
+    for mistake in error.errors()[:3]:
+        where = ".".join(str(part) for part in mistake["loc"][1:])
+        if mistake["type"] == "json_invalid" or isinstance(mistake.get("input"), bytes):
+            causes.append("the body must be a JSON object, sent with Content-Type: application/json")
+        else:
+            causes.append(f"{where or 'the body'}: {mistake['msg'].removeprefix('Value error, ')}")
+    return JSONResponse({"detail": "; ".join(causes).encode(errors="replace").decode()}, 400)

@@ -1,0 +1,55 @@
+"""Reading a request's body, within the limits."""
+
+import gzip
+import zlib
+from collections.abc import Callable
+from io import BytesIO
+
+from anyio import move_on_after
+from starlette.requests import ClientDisconnect, Request
+
+from loopscope.errors import InvalidInputError, LoopscopeError, TooLargeError, UnavailableError
+from loopscope.limits import MAX_UNZIPPED_BYTES
+
+Admit = Callable[[int], None]  # told of each so many bytes before they are held; it may refuse
+
+_SLOWEST_SECONDS = 120  # a sender that stalls must not hold its share of memory for ever
+
+
+class UnsupportedMediaError(LoopscopeError):
+    """A 415."""
+
+
+async def read_body(request: Request, admit: Admit) -> bytes:
+    chunks = []
+    with move_on_after(_SLOWEST_SECONDS) as waiting:
+        try:
+            async for chunk in request.stream():
+                admit(len(chunk))
+                chunks.append(chunk)
+        except ClientDisconnect as error:
+            raise InvalidInputError("the sender went away before the end of its request") from error
+    if waiting.cancelled_caught:
+        raise UnavailableError(f"the request's body did not arrive within {_SLOWEST_SECONDS} seconds")
+    return b"".join(chunks)
+
+
+def unzipped(body: bytes, content_encoding: str, admit: Admit) -> bytes:
+    coding = content_encoding.strip().lower()
+    if coding in ("", "identity"):
+        return body
+    if coding != "gzip":
+        raise UnsupportedMediaError(f"Content-Encoding must be gzip or absent, not {coding[:40]!r}")
+    chunks, size = [], 0
+    try:
+        with gzip.GzipFile(fileobj=BytesIO(body)) as stream:
+            while chunk := stream.read(2**20):
+                if (size := size + len(chunk)) > MAX_UNZIPPED_BYTES:
+                    raise TooLargeError(
+                        f"the body is over {MAX_UNZIPPED_BYTES >> 20} MiB once unzipped: send less at a time"
+                    )
+                admit(len(chunk))
+                chunks.append(chunk)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InvalidInputError(f"the body is not whole gzip data: {error}") from error
+    return b"".join(chunks)

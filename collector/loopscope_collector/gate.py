@@ -1,0 +1,88 @@
+"""What every HTTP request must get past: Host, Origin, the tokens and the limit on its size."""
+
+from urllib.parse import quote
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from loopscope.errors import TooLargeError
+from loopscope.limits import MAX_API_BODY_BYTES, MAX_BODY_BYTES
+from loopscope_collector import sign_in
+from loopscope_collector.access import Access
+from loopscope_collector.metrics import Metrics
+from loopscope_collector.otlp import http as otlp
+
+_FOR_AGENTS = (*otlp.PATHS, "/api/v1/calibration")
+_HEADERS = {"X-Content-Type-Options": "nosniff", "X-Frame-Options": "DENY", "Referrer-Policy": "same-origin"}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, access: Access, metrics: Metrics) -> None:
+        self._app, self._access, self._metrics = app, access, metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        path = scope["path"]
+        limit = MAX_BODY_BYTES if path in otlp.PATHS or path.startswith("/api/v1/import") else MAX_API_BODY_BYTES
+        too_large = f"the body is over {limit >> 20} MiB: send less at a time"
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            if (received := received + len(message.get("body", b""))) > limit:
+                raise TooLargeError(too_large)
+            return message
+
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        request = Request(scope)
+        refusal = None if path == "/healthz" else self._stranger(request) or self._unauthorized(request)
+        if refusal is None and int(request.headers.get("content-length", 0)) > limit:
+            refusal = self._refuse(request, 413, "too_large", too_large)
+        return await (refusal or self._app)(scope, receive_within_limit, send_with_headers)
+
+    def _stranger(self, request: Request) -> Response | None:
+        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        if not self._access.knows_host(host):
+            advice = "set LOOPSCOPE_TOKEN, or name this address as public_url under [server]"
+            return self._refuse(request, 403, "foreign", f"this server does not answer to that Host: {advice}")
+        if origin is not None and not self._access.knows_origin(origin, host):
+            advice = "behind a proxy, name the browser's address as public_url under [server]"
+            return self._refuse(request, 403, "foreign", f"requests from other web pages are refused; {advice}")
+        return None
+
+    def _unauthorized(self, request: Request) -> Response | None:
+        path, authorization = request.scope["path"], request.headers.get("authorization", "")
+        if path in _FOR_AGENTS:
+            allowed = self._access.may_ingest(authorization)
+        else:
+            allowed = path == sign_in.PATH or self._access.may_read(authorization)
+        if allowed or self._access.signed_in(request.cookies.get(sign_in.cookie_name(request), "")):
+            return None
+        is_page = not path.startswith(("/api/", "/v1/", "/_", "/metrics"))
+        if (
+            request.method == "GET"
+            and is_page
+            and not authorization
+            and "text/html" in request.headers.get("accept", "")
+        ):
+            query = request.scope["query_string"].decode("latin-1")
+            return RedirectResponse(f"{sign_in.PATH}?next={quote(quote(path) + (query and '?') + query, safe='')}", 303)
+        needed = "LOOPSCOPE_TOKEN or LOOPSCOPE_INGEST_TOKEN" if path in _FOR_AGENTS else "LOOPSCOPE_TOKEN"
+        message = f"this needs the server's {needed}, sent as Authorization: Bearer <token>"
+        return self._refuse(request, 401, "unauthorized", message, {"WWW-Authenticate": "Bearer"})
+
+    def _refuse(
+        self, request: Request, status: int, reason: str, message: str, headers: dict[str, str] | None = None
+    ) -> Response:
+        self._metrics.refusals.labels(reason).inc()
+        if request.scope["path"] in otlp.PATHS:
+            return otlp.failure(otlp.media_of(request.headers.get("content-type", "")), status, message, headers or {})
+        return JSONResponse({"detail": message}, status, headers)

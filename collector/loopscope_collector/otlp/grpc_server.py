@@ -1,0 +1,60 @@
+"""OTLP over gRPC, with the guarantees and tokens of HTTP: https://opentelemetry.io/docs/specs/otlp/#otlpgrpc"""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from google.protobuf.any_pb2 import Any as AnyMessage
+from google.protobuf.duration_pb2 import Duration
+from google.rpc.error_details_pb2 import RetryInfo
+from google.rpc.status_pb2 import Status
+
+from loopscope.errors import LoopscopeError, UnavailableError
+from loopscope.limits import MAX_UNZIPPED_BYTES
+from loopscope_collector.access import Access
+from loopscope_collector.collector import Collector
+from loopscope_collector.otlp.signals import SIGNALS, Signal
+from loopscope_collector.refusals import RETRY_SECONDS, refusal_for
+
+_THREADS = 8
+
+
+def start_grpc(collector: Collector, access: Access, address: str) -> grpc.Server:
+    """Raises RuntimeError if the address cannot be bound."""
+    options = [
+        ("grpc.max_receive_message_length", MAX_UNZIPPED_BYTES),
+        ("grpc.so_reuseport", 0),  # else a second server would quietly take half of the traffic
+    ]
+    handlers = [_service(signal, collector, access) for signal in SIGNALS]
+    server = grpc.server(ThreadPoolExecutor(_THREADS, "grpc"), handlers, options=options)
+    server.add_insecure_port(address)
+    server.start()
+    return server
+
+
+def _service(signal: Signal, collector: Collector, access: Access) -> grpc.GenericRpcHandler:
+    def export(body: bytes, context: grpc.ServicerContext) -> bytes:
+        if not access.may_ingest(str(dict(context.invocation_metadata()).get("authorization", ""))):
+            collector.metrics.refusals.labels("unauthorized").inc()
+            context.abort(grpc.StatusCode.UNAUTHENTICATED, "send the metadata authorization: Bearer <token>")
+        try:
+            with collector.ingest.admission() as admit:
+                admit(len(body))
+                decoded = signal.from_protobuf(body)
+                collector.ingest.store(decoded.spans, decoded.rejected)
+        except LoopscopeError as error:
+            collector.metrics.refusals.labels(refusal_for(error).reason).inc()
+            if isinstance(error, UnavailableError):
+                context.set_trailing_metadata((("grpc-status-details-bin", _retry_later(str(error))),))
+                context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
+            context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+        return signal.answer(decoded).SerializeToString()
+
+    return grpc.method_handlers_generic_handler(signal.service, {"Export": grpc.unary_unary_rpc_method_handler(export)})
+
+
+def _retry_later(message: str) -> bytes:
+    detail = AnyMessage()
+    detail.Pack(RetryInfo(retry_delay=Duration(seconds=RETRY_SECONDS)))
+    return bytes(
+        Status(code=grpc.StatusCode.UNAVAILABLE.value[0], message=message, details=[detail]).SerializeToString()
+    )

@@ -1,0 +1,10 @@
+"""Spans → the rows of the ledger, by pure functions: `place` each trace, then `outline` and `account` each run."""
+
+from loopscope.ledger.outline import Outline, outline
+from loopscope.ledger.placement import place
+from loopscope.ledger.rows import Rows
+from loopscope.ledger.runs import Bookmark, account
+from loopscope.ledger.terms import Terms
+from loopscope.ledger.tree import Node
+
+__all__ = ["Bookmark", "Node", "Outline", "Rows", "Terms", "account", "outline", "place"]

@@ -1,0 +1,214 @@
+"""Entering a run's nodes in the ledger: each becomes a call, a cost, or nothing."""
+
+import json
+from dataclasses import dataclass
+from decimal import Decimal
+
+from loopscope import conventions as names
+from loopscope.dialects import Reading
+from loopscope.digest import read_digest
+from loopscope.findings import CheckResult, Step, ToolUse
+from loopscope.ledger.rows import CallRow, CostRow, Rows
+from loopscope.ledger.terms import Terms
+from loopscope.ledger.totals import Totals
+from loopscope.ledger.tree import Node, by_start
+from loopscope.ledger.values import amount, flag, number, text, texts
+from loopscope.money import to_picos
+
+_STATED = "stated by the sender"
+_NO_TOKENS = (None,) * 6
+
+
+@dataclass(slots=True)
+class Entries:
+    run_id: str
+    terms: Terms
+    redoing: bool
+    own_depth: int
+    totals: Totals
+    rows: Rows
+
+    def enter(self, nodes: list[Node], iteration: int | None) -> Step:
+        """Adds the rows and sums of those nodes, and returns what the detector may know of them."""
+        tools: list[ToolUse] = []
+        models: list[str] = []
+        step = Step(iteration or 0, tools, (), models)
+        checks: list[Node] = []
+        judges: dict[Node, list[str]] = {}
+        for node in sorted(nodes, key=by_start):
+            reading = node.reading
+            kind = reading.kind if reading else None
+            if reading and (kind == "model" or kind == "embedding"):
+                own = kind == "model" and node.check is None and node.depth <= self.own_depth
+                self._model(node, reading, iteration, own)
+                if own:
+                    models.append(reading.model or "")
+                    step.context_tokens = reading.usage.input_tokens if reading.usage else step.context_tokens
+                elif node.check and reading.model:
+                    judges.setdefault(node.check, []).append(reading.model)
+            elif reading and kind == "tool" and node.role != names.CHECK_SPAN:
+                use = self._tool(node, reading, iteration)
+                if node.check is None and node.depth <= self.own_depth:
+                    tools.append(use)
+                if names.FILES in node.attributes:
+                    step.files = (*step.files, *texts(node.attributes[names.FILES]))
+            elif node.role != names.CHECK_SPAN:
+                if names.COST_USD in node.attributes or names.COST_MINUTES in node.attributes:
+                    self._cost(node, iteration)
+                if node.turn is node and (answer := read_digest(node.attributes, "result")):
+                    tools.append(ToolUse("", read_digest(node.attributes, "args"), answer, node.span.error))
+            if node.role == names.CHECK_SPAN:
+                checks.append(node)
+        if checks:
+            self._checks(checks, judges, step, iteration)
+        return step
+
+    def charge(
+        self,
+        iteration: int | None,
+        at_ns: int,
+        category: str,
+        picos: int | None,
+        source: str,
+        minutes: float | None = None,
+    ) -> None:
+        """A cost that is no call's."""
+        category = "rework" if self.redoing and category != "risk" else category
+        self.rows.costs.append(CostRow(self.run_id, iteration, at_ns // 1000, category, picos, minutes, source))
+        if picos is not None:
+            self.totals.charge(category, picos)
+        elif minutes:
+            self.totals.unpriced_minutes += minutes
+
+    def _category(self, node: Node, usual: str) -> str:
+        stated = node.attributes.get(names.COST_CATEGORY)
+        if self.redoing and stated != "risk":
+            return "rework"
+        if stated is not None and stated in names.CATEGORIES:
+            return str(stated)
+        return "verification" if node.check and usual != "human" else usual
+
+    def _model(self, node: Node, reading: Reading, iteration: int | None, own: bool) -> None:
+        span, usage, totals = node.span, reading.usage, self.totals
+        error = span.error or reading.error
+        picos = input_picos = source = None
+        summed = names.PRINTED in node.attributes
+        listed = usage and self.terms.prices.price(
+            reading.provider, reading.model, usage, span.start_ns, reading.tier, summed
+        )
+        if listed:
+            picos, source, input_picos = listed.picos, listed.source, listed.input_picos
+        if reading.stated_usd is not None and amount(reading.stated_usd) is not None:
+            stated = to_picos(reading.stated_usd)
+            input_picos = stated * input_picos // picos if picos and input_picos is not None else None
+            picos, source = stated, _STATED
+        elif usage is None and error:
+            picos, source = 0, "refused, with no usage"
+        category = self._category(node, "model")
+        totals.model_calls += 1
+        if picos is None:
+            totals.unpriced_calls += 1
+            totals.unpriced_tokens += usage.input_tokens + usage.output_tokens if usage else 0
+        else:
+            totals.charge(category, picos)
+            totals.token_picos += picos
+        inputs, outputs, reads, writes, _, reasoning = usage or _NO_TOKENS
+        if usage:
+            totals.input_tokens += usage.input_tokens
+            totals.output_tokens += usage.output_tokens
+            totals.cache_read_tokens += usage.cache_read_tokens
+        if own and reading.model:
+            totals.tokens_by_model[reading.model] = totals.tokens_by_model.get(reading.model, 0) + (inputs or 0)
+        self.rows.calls.append(
+            CallRow(
+                self.run_id, iteration, int(span.span_id, 16), span.start_ns // 1000, (span.end_ns - span.start_ns) // 1000,
+                "model", reading.model or span.name, own, error, category, picos, source, input_picos,
+                reading.provider, reading.model, inputs, reads, writes, outputs, reasoning,
+            )
+        )  # fmt: skip
+
+    def _tool(self, node: Node, reading: Reading, iteration: int | None) -> ToolUse:
+        span, loop = node.span, self.terms.loop
+        name, error = reading.name or span.name, span.error or reading.error
+        category, picos, source = self._own_cost(
+            node, iteration, "tool", reading.stated_usd, loop.tool_usd_per_call.get(name)
+        )
+        self.totals.tool_calls += 1
+        self.totals.tool_errors += error
+        self.rows.calls.append(
+            CallRow(
+                self.run_id, iteration, int(span.span_id, 16), span.start_ns // 1000, (span.end_ns - span.start_ns) // 1000,
+                "tool", name, node.check is None and node.depth <= self.own_depth, error, category, picos, source,
+                result_chars=reading.result.chars if reading.result else None,
+            )
+        )  # fmt: skip
+        waiting = name in loop.waiting_tools or (
+            names.WAITING in node.attributes and flag(node.attributes[names.WAITING])
+        )
+        return ToolUse(name, reading.args, reading.result, error, bool(waiting))
+
+    def _checks(self, checks: list[Node], judges: dict[Node, list[str]], step: Step, iteration: int | None) -> None:
+        """The last result of each name counts."""
+        last: dict[str, CheckResult] = {}
+        for node in sorted(checks, key=lambda node: (node.span.end_ns, by_start(node))):
+            span, attributes = node.span, node.attributes
+            result = CheckResult(
+                text(attributes.get(names.CHECK_NAME)) or span.name,
+                flag(attributes.get(names.PASSED)),
+                texts(attributes.get(names.CHECK_PASSING)),
+                texts(attributes.get(names.CHECK_FAILING)),
+                (*judges.get(node, ()), *texts(attributes.get(names.CHECK_JUDGE))),
+            )
+            if result.passed is not None or result.name not in last:
+                last[result.name] = result
+            if (score := number(attributes.get(names.SCORE))) is not None:
+                step.score = score
+            named = dict.fromkeys(result.passing, True) | dict.fromkeys(result.failing, False)
+            billed_as_model = node.kind in ("model", "embedding")
+            cost = (None, None, None) if billed_as_model else self._own_cost(node, iteration, "verification")
+            self.rows.calls.append(
+                CallRow(
+                    self.run_id, iteration, int(span.span_id, 16), span.start_ns // 1000, (span.end_ns - span.start_ns) // 1000,
+                    "check", result.name, False, span.error, *cost, passed=result.passed, results=json.dumps(named) if named else None,
+                )
+            )  # fmt: skip
+        step.checks = list(last.values())
+        # A check that gave no result, as when it crashed, is not a failure of the work; nor does the iteration pass.
+        results = {result.passed for result in step.checks}
+        step.passed = False if False in results else None if None in results else True
+
+    def _own_cost(
+        self,
+        node: Node,
+        iteration: int | None,
+        usual: str,
+        stated: float | None = None,
+        configured: float | None = None,
+    ) -> tuple[str | None, int | None, str | None]:
+        """The category, amount and source of what a tool or a check itself cost."""
+        attributes = node.attributes
+        if names.COST_USD in attributes:
+            stated = amount(attributes[names.COST_USD])
+        if stated is None and names.COST_MINUTES in attributes:
+            self._cost(node, iteration)
+        if stated is not None and amount(stated) is not None:
+            picos, source = to_picos(stated), _STATED
+        elif configured is not None and amount(configured) is not None:
+            picos, source = to_picos(configured), "configured price per call"
+        else:
+            return None, None, None
+        category = self._category(node, usual)
+        self.totals.charge(category, picos)
+        return category, picos, source
+
+    def _cost(self, node: Node, iteration: int | None) -> None:
+        usd, minutes = amount(node.attributes.get(names.COST_USD)), amount(node.attributes.get(names.COST_MINUTES))
+        category = self._category(node, "tool" if minutes is None else "human")
+        rate = self.terms.loop.human_usd_per_hour
+        if usd is not None:
+            self.charge(iteration, node.span.start_ns, category, to_picos(usd), _STATED, minutes)
+        elif minutes is not None and rate is not None:
+            picos = to_picos(Decimal(str(minutes)) * Decimal(str(rate)) / 60)
+            self.charge(iteration, node.span.start_ns, category, picos, "minutes at the configured rate", minutes)
+        elif minutes is not None:
+            self.charge(iteration, node.span.start_ns, category, None, "minutes with no configured rate", minutes)

@@ -1,0 +1,91 @@
+"""Which run each span of a trace belongs to."""
+
+from loopscope import conventions as names
+from loopscope.config.mapping import AttributeMapping
+from loopscope.ledger.inference import infer_runs
+from loopscope.ledger.tree import Node, grow
+from loopscope.ledger.twins import difference_running_totals
+from loopscope.ledger.values import text
+from loopscope.spans import Span
+
+
+def place(spans: list[Span], mapping: AttributeMapping) -> dict[str, list[Node]]:
+    """The nodes of one trace by run id, each after its parent. Spans that belong to no run are left out."""
+    nodes = grow(spans)
+    difference_running_totals(nodes)
+    loose = _inherit(nodes)
+    if loose:
+        if len(loose) < len(nodes):
+            _adopt(nodes, loose)
+        infer_runs([node for node in loose if node.run_id is None], mapping)
+    runs: dict[str, list[Node]] = {}
+    for node in nodes:
+        if node.run_id is not None:
+            runs.setdefault(node.run_id, []).append(node)
+    return runs
+
+
+def _inherit(nodes: list[Node]) -> list[Node]:
+    """Hands run, iteration and check down the tree, and returns the nodes that this leaves without a run."""
+    loose = []
+    for node in nodes:
+        parent, role = node.parent, node.role
+        inherited = parent.run_id if parent else None
+        stated = node.attributes.get(names.RUN_ID)
+        run_id = inherited if stated is None else text(stated) or inherited
+        if role == names.RUN_SPAN and stated is None:
+            run_id = _default_id(node, nodes)
+        elif run_id is None:
+            run_id = text(node.span.resource.get(names.RUN_ID))  # a child process of `loopscope wrap`
+        if parent and run_id == inherited and role != names.RUN_SPAN:
+            node.part, node.turn, node.check = parent.part, parent.turn, parent.check
+        node.run_id = run_id
+        if role == names.ITERATION_SPAN:
+            node.turn, node.check = node, None
+        elif role == names.CHECK_SPAN:
+            node.check = node
+        elif role == names.RUN_SPAN:
+            node.part = node
+        if run_id is None:
+            loose.append(node)
+    return loose
+
+
+def _default_id(run: Node, nodes: list[Node]) -> str:
+    """For a run span that states no id: the one that its iterations state, else one made of the trace's."""
+    for node in nodes:
+        if (
+            node.parent is run
+            and node.role == names.ITERATION_SPAN
+            and (stated := text(node.attributes.get(names.RUN_ID)))
+        ):
+            return stated
+    alone = sum(node.role == names.RUN_SPAN for node in nodes) == 1
+    return run.span.trace_id if alone else run.span.trace_id + run.span.span_id
+
+
+def _adopt(nodes: list[Node], loose: list[Node]) -> None:
+    """A subtree whose parent is missing goes to the trace's run that is nearest in time, so its cost is not lost."""
+    extents: dict[str, tuple[int, int]] = {}
+    outside = set()  # missing spans that are known to be above a run, and so not in one
+    for node in nodes:
+        if node.run_id is not None:
+            start, end = extents.get(node.run_id, (node.span.start_ns, node.span.end_ns))
+            extents[node.run_id] = min(start, node.span.start_ns), max(end, node.span.end_ns)
+        if node.role == names.RUN_SPAN:
+            top = node
+            while top.parent:
+                top = top.parent
+            outside.add(top.span.parent_span_id)
+    for node in loose:
+        if node.parent:
+            node.run_id = node.parent.run_id
+        elif node.adrift and node.span.parent_span_id not in outside:
+            node.run_id = _nearest(extents, node.span.start_ns)
+
+
+def _nearest(extents: dict[str, tuple[int, int]], moment: int) -> str:
+    """Of several that hold the moment, the shortest: a nested run is inside its outer one."""
+    return min((max(start - moment, moment - end, 0), end - start, run_id) for run_id, (start, end) in extents.items())[
+        2
+    ]

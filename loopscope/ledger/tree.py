@@ -1,0 +1,75 @@
+"""The spans of one trace as a tree."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from loopscope import conventions as names
+from loopscope import dialects
+from loopscope.dialects import Reading
+from loopscope.spans import Attributes, Span
+
+ROLES = (names.RUN_SPAN, names.ITERATION_SPAN, names.CHECK_SPAN, names.HEARTBEAT_SPAN, names.COST_SPAN)
+
+
+@dataclass(slots=True, eq=False)
+class Node:
+    """A span, and what the ledger has worked out about it so far."""
+
+    span: Span
+    attributes: Attributes  # the span's own; inference adds those of a run
+    role: str | None  # `loopscope.span`
+    reading: Reading | None
+    parent: "Node | None" = None
+    run_id: str | None = None
+    part: "Node | None" = None  # the nearest run span, iteration span and check span, itself included
+    turn: "Node | None" = None
+    check: "Node | None" = None
+    depth: int = 0  # how many agents and tools it is inside
+    adrift: bool = False  # its line of ancestors ends at a span that has not arrived
+
+    @property
+    def kind(self) -> str | None:
+        return self.reading.kind if self.reading else None
+
+
+def by_start(node: Node) -> tuple[int, int, str]:
+    """A total order, so that nothing depends on the order of arrival."""
+    span = node.span
+    return span.start_ns, span.end_ns, span.span_id
+
+
+def grow(spans: Iterable[Span]) -> list[Node]:
+    """Nodes with their parents set, each after its parent. A cycle of parents is cut at its lowest span id."""
+    nodes: dict[str, Node] = {}
+    for span in spans:
+        role = span.attributes.get(names.SPAN)
+        nodes[span.span_id] = Node(span, span.attributes, role if role in ROLES else None, dialects.read(span))
+    ordered: list[Node] = []
+    children: dict[str, list[Node]] = {}
+    for node in nodes.values():
+        parent_id = node.span.parent_span_id
+        if parent_id is not None and parent_id in nodes:
+            children.setdefault(parent_id, []).append(node)
+        else:
+            node.adrift = parent_id is not None
+            ordered.append(node)
+    _descend(ordered, children)
+    while children:
+        first = nodes[min(children)]
+        siblings = children[first.span.parent_span_id or ""]
+        siblings.remove(first)
+        first.adrift = True
+        ordered += _descend([first], children)
+    return ordered
+
+
+def _descend(ordered: list[Node], children: dict[str, list[Node]]) -> list[Node]:
+    for node in ordered:  # grows while it is walked
+        below = children.pop(node.span.span_id, None)
+        if below:
+            reading = node.reading
+            depth = node.depth + (reading is not None and reading.kind in ("agent", "tool"))
+            for child in below:
+                child.parent, child.adrift, child.depth = node, node.adrift, depth
+            ordered += below
+    return ordered

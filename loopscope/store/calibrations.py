@@ -1,0 +1,44 @@
+"""Calibration snapshots, and the history that they are made from."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from loopscope.findings import Calibration, PastRun
+from loopscope.store.session import Session
+
+
+class Snapshot(NamedTuple):
+    id: int
+    loop: str
+    runs: int  # how many verified runs the loop had
+    calibration: Calibration | None
+
+
+def latest(session: Session, loop: str) -> Snapshot | None:
+    return _first(session.rows("calibrations.latest", {"loop": loop}))
+
+
+def by_id(session: Session, snapshot_id: int) -> Snapshot | None:
+    return _first(session.rows("calibrations.by_id", {"id": snapshot_id}))
+
+
+def _first(rows: list[tuple[int, str, int, str]]) -> Snapshot | None:
+    return Snapshot(*rows[0][:3], Calibration.from_json(json.loads(rows[0][3]))) if rows else None
+
+
+def last_id(session: Session) -> int:
+    return int(session.rows("calibrations.last_id")[0][0])
+
+
+def history(session: Session, loop: str, most: int) -> tuple[int, int, list[PastRun]]:
+    """How many of the loop's runs have ended, how many of those have a verdict that counts, and the latest of these."""
+    ((ended, verified),) = session.rows("calibrations.counts", {"loop": loop})
+    rows = session.rows("calibrations.history", {"loop": loop, "most": most}) if verified else []
+    return ended, verified, [PastRun(*row) for row in reversed(rows)]
+
+
+def save(session: Session, snapshots: Sequence[Snapshot]) -> None:
+    for each in snapshots:
+        text = json.dumps(each.calibration and each.calibration.to_json())
+        session.rows("calibrations.save", {"id": each.id, "loop": each.loop, "runs": each.runs, "snapshot": text})

@@ -1,0 +1,111 @@
+"""The open database file: any number of readers, and one writer at a time."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from loopscope.errors import LoopscopeError, UnavailableError
+from loopscope.store.schema import migrate
+from loopscope.store.session import Parameters, Session
+
+# Pinned, since DuckDB's default moves with its releases. Compressing with zstd needs v1.2.0 or later.
+_STORAGE_VERSION = "v1.4.0"
+_PASSING_FAULTS = (duckdb.IOException, duckdb.OutOfMemoryException, duckdb.TransactionException)
+
+
+class DatabaseInUseError(LoopscopeError):
+    """Another process holds the file."""
+
+
+class Store:
+    def __init__(self, path: Path, memory_limit: int = 768 * 2**20) -> None:
+        self.path = path.resolve()
+        self.memory_limit = memory_limit
+        self._writer = threading.RLock()
+        self._opening = threading.Lock()
+        self._broken = False
+        self._connection = self._connect()
+        try:
+            with self.writing() as session:
+                migrate(session, path)
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self, name: str, parameters: Parameters = None, /, **tables: pa.Table) -> pa.Table:
+        with self.reading() as session:
+            return session.run(name, parameters, **tables)
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        """One snapshot, in which `now()` stands still too."""
+        with self.cursor() as cursor:
+            cursor.begin()
+            yield Session(cursor)
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One transaction. It is on disk when the block ends, and undone if the block raises."""
+        with self._writer, self.cursor() as cursor:
+            cursor.begin()
+            yield Session(cursor)
+            cursor.commit()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Holds the writer back, so that the file and its log can be copied."""
+        with self._writer:
+            yield
+
+    @contextmanager
+    def cursor(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A connection of its own, outside any transaction. Faults that may pass become UnavailableError."""
+        try:
+            with self._usable().cursor() as cursor:
+                yield cursor
+        except (duckdb.FatalException, duckdb.ConnectionException, *_PASSING_FAULTS) as error:
+            # A checkpoint that fails, as on a full disk, leaves DuckDB refusing everything until it is opened again.
+            self._broken = self._broken or isinstance(error, duckdb.FatalException)
+            cause = str(error).splitlines()[0]
+            raise UnavailableError(f"The database cannot take this now; try again shortly. {cause}") from error
+
+    def close(self) -> None:
+        with self._writer, self._opening, suppress(duckdb.Error):  # what a last checkpoint misses is in the log
+            self._broken = False
+            self._connection.close()
+
+    def _usable(self) -> duckdb.DuckDBPyConnection:
+        with self._opening:
+            if self._broken:
+                with suppress(duckdb.Error):
+                    self._connection.close()
+                try:
+                    self._connection = self._connect()
+                except LoopscopeError as error:
+                    raise UnavailableError(str(error)) from error
+                self._broken = False
+            return self._connection
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        config: dict[str, str | bool | int | float | list[str]] = {
+            "storage_compatibility_version": _STORAGE_VERSION,
+            "memory_limit": f"{self.memory_limit}B",
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            connection = duckdb.connect(f"duckdb:{self.path}", config=config)
+        except (duckdb.Error, OSError) as error:
+            if "Could not set lock" in str(error) or "used by another process" in str(error):
+                raise DatabaseInUseError(
+                    f"{self.path} is in use by another process: stop that one, or name another file with --db."
+                ) from error
+            raise LoopscopeError(f"{self.path} cannot be opened: {str(error).splitlines()[0]}") from error
+        Session(connection).rows("settings.configure")
+        return connection

@@ -1,0 +1,77 @@
+"""Verdicts and costs from outside."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+import pyarrow as pa
+
+from loopscope.late_truth import Cost, LateTruth, Verdict
+from loopscope.money import to_picos
+from loopscope.store.database import Store
+from loopscope.store.session import Session
+
+_TIME = pa.timestamp("us", "UTC")
+_SHARED = {"arrival": pa.int64(), **dict.fromkeys(LateTruth.model_fields, pa.string())}
+_VERDICTS = pa.schema({**_SHARED, "accepted": pa.bool_(), "decided_at": _TIME})
+_COSTS = pa.schema(
+    {**_SHARED, "category": pa.string(), "usd": pa.decimal128(38, 12), "minutes": pa.float64(), "incurred_at": _TIME}
+)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    recorded: int = 0
+    duplicates: int = 0  # their ids had been seen, so they changed nothing
+    waiting: int = 0  # of those recorded, the ones whose run has not arrived
+    unpriced: int = 0  # and the ones in minutes, for a loop with no rate
+    usd: float | None = None  # what the rest add up to
+    run_id: str | None = None  # where all are about one run
+
+
+def add_verdicts(store: Store, verdicts: Sequence[Verdict]) -> Receipt:
+    """All or none. One that names a task goes to its latest run among those derived so far."""
+    return _add(store, "outside.add_verdicts", _VERDICTS, "decided_at", [dict(verdict) for verdict in verdicts])
+
+
+def add_costs(store: Store, costs: Sequence[Cost]) -> Receipt:
+    exact = [None if cost.usd is None else Decimal(to_picos(cost.usd)).scaleb(-12) for cost in costs]
+    rows = [dict(cost, usd=usd) for cost, usd in zip(costs, exact, strict=True)]
+    return _add(store, "outside.add_costs", _COSTS, "incurred_at", rows)
+
+
+def waiting(store: Store) -> list[dict[str, Any]]:
+    return list(store.read("outside.waiting").to_pylist())
+
+
+def settle(session: Session) -> None:
+    """Attaches what waited for runs that have now arrived, and prices minutes whose rate is now known."""
+    unplaced, unpriced = session.rows("outside.unsettled")[0]
+    if unplaced and len(found := session.run("outside.latest_runs", named=session.run("outside.unplaced"))):
+        session.rows("outside.place", found=found)
+    if unpriced:
+        session.rows("outside.price_minutes", {"again": False})
+
+
+def reprice(session: Session) -> None:
+    """Prices all minutes again, at today's rates."""
+    session.rows("outside.price_minutes", {"again": True})
+
+
+def _add(store: Store, statement: str, schema: pa.Schema, time: str, rows: list[dict[str, Any]]) -> Receipt:
+    if not rows:
+        return Receipt()
+    with store.writing() as session:
+        for row, (arrival,) in zip(rows, session.rows("outside.arrivals", {"count": len(rows)}), strict=True):
+            row.update({"arrival": arrival} | ({"loop": None, "task": None} if row["run_id"] else {}))
+        if by_task := [row for row in rows if row["run_id"] is None]:
+            named = pa.Table.from_pylist(by_task, schema).rename_columns({time: "at_time"})
+            latest = dict(session.rows("outside.latest_runs", named=named))
+            for row in by_task:
+                row["run_id"] = latest.get(row["arrival"])
+        session.rows(statement, incoming=pa.Table.from_pylist(rows, schema))
+        settle(session)
+        recorded, waits, unpriced, usd = session.rows("outside.receipt", {"first": rows[0]["arrival"]})[0]
+    run_ids = {row["run_id"] for row in rows}
+    return Receipt(recorded, len(rows) - recorded, waits, unpriced, usd, run_ids.pop() if len(run_ids) == 1 else None)

@@ -1,0 +1,38 @@
+"""The few values that the database remembers about itself and its configuration."""
+
+import pyarrow as pa
+
+from loopscope.config import LedgerConfig
+from loopscope.store.session import Session
+
+
+def get(session: Session, name: str) -> str | None:
+    rows = session.rows("settings.get", {"name": name})
+    return rows[0][0] if rows else None
+
+
+def put(session: Session, name: str, value: str) -> None:
+    session.rows("settings.put", {"name": name, "value": value})
+
+
+def remembered_config(session: Session) -> LedgerConfig:
+    return LedgerConfig.model_validate_json(get(session, "config") or "{}")
+
+
+def remember_config(session: Session, config: LedgerConfig) -> None:
+    """So that the views, and a later command that is given no file, use these settings."""
+    put(session, "config", config.model_dump_json(include=set(LedgerConfig.model_fields), exclude_defaults=True))
+    rows = []
+    for name in [None, *config.loops]:
+        loop = config.loop(name)
+        rows.append(
+            {
+                "loop": name,
+                "abandon_after": loop.abandon_after,
+                "verdict_within": loop.verdict_within,
+                "default_verdict": loop.default_verdict and loop.default_verdict == "accepted",
+                "human_usd_per_hour": loop.human_usd_per_hour,
+                "subscription": loop.subscription,
+            }
+        )
+    session.run("settings.replace_loops", loops=pa.Table.from_pylist(rows))

@@ -1,0 +1,20 @@
+-- name: latest
+select id, loop, runs, snapshot from internal.calibrations where loop = $loop order by id desc limit 1;
+
+-- name: by_id
+select id, loop, runs, snapshot from internal.calibrations where id = $id;
+
+-- name: last_id
+select coalesce(max(id), 0) from internal.calibrations;
+
+-- name: counts
+select count(ended_at), count(*) filter (status in ('accepted', 'rejected') and not pending)
+from internal.run_states where loop = $loop;
+
+-- name: history
+select trail, status = 'accepted', exit_reason, success_iteration from internal.run_states
+where loop = $loop and status in ('accepted', 'rejected') and not pending
+order by started_at desc, run_id limit $most;
+
+-- name: save
+insert into internal.calibrations values ($id, $loop, now(), $runs, $snapshot);

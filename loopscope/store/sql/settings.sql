@@ -1,0 +1,26 @@
+-- name: configure
+set global TimeZone = 'UTC';
+-- By default only long strings get zstd, and most attributes are short.
+set global zstd_min_string_length = 1;
+set global enable_external_access = false;
+set global lock_configuration = true;
+
+-- name: tables
+select schema_name || '.' || table_name from duckdb_tables() where not temporary;
+
+-- name: get
+select value from internal.settings where name = $name;
+
+-- name: put
+merge into internal.settings using (select $name as name, $value as value) as given using (name)
+when matched then update when not matched then insert;
+
+-- name: replace_loops
+delete from internal.loop_settings;
+insert into internal.loop_settings
+select loop, epoch_us(abandon_after::interval), epoch_us(verdict_within::interval), default_verdict, human_usd_per_hour,
+    subscription
+from loops;
+
+-- name: checkpoint
+force checkpoint;
