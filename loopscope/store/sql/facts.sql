@@ -30,15 +30,15 @@ delete from internal.run_facts where pass between $first and $last and run_key i
 
 -- name: remove_iterations
 delete from internal.iteration_facts using outdated
-where pass between $first and $last and run_id = id and (iteration is null or iteration > kept);
+where pass between $first and $last and run_id = id and (iteration is null or iteration > outdated.kept);
 
 -- name: remove_calls
 delete from internal.call_facts using outdated
-where pass between $first and $last and run_id = id and (iteration is null or iteration > kept);
+where pass between $first and $last and run_id = id and (iteration is null or iteration > outdated.kept);
 
 -- name: remove_costs
 delete from internal.cost_facts using outdated
-where pass between $first and $last and run_id = id and (iteration is null or iteration > kept);
+where pass between $first and $last and run_id = id and (iteration is null or iteration > outdated.kept);
 
 -- name: remove_findings
 delete from internal.finding_facts where pass between $first and $last and run_id in (select id from outdated);
