@@ -18,13 +18,13 @@ def evaluations(span: Span) -> list[Reading]:
         return []
     prefixes = takewhile(lambda prefix: f"{prefix}name" in attributes, map(_LISTED.format, count()))
     return [_openinference(attributes, prefix, "evaluation") for prefix in prefixes] + [
-        result(event["attributes"])
+        result(event["attributes"], event.get("time_ns"))
         for event in span.events
         if event.get("name") == EVENT and isinstance(event.get("attributes"), dict)
     ]
 
 
-def result(attributes: Attributes) -> Reading:
+def result(attributes: Attributes, at_ns: object = None) -> Reading:
     """From the attributes of `gen_ai.evaluation.result`."""
     broke = bool(attributes.get("error.type"))  # then it has judged nothing, whatever label it left
     return Reading(
@@ -34,6 +34,7 @@ def result(attributes: Attributes) -> Reading:
         error=broke,
         score=None if broke else number(attributes.get("gen_ai.evaluation.score.value")),
         passed=None if broke else outcome(attributes.get("gen_ai.evaluation.score.label")),
+        at_ns=at_ns if type(at_ns) is int and at_ns > 0 else None,
     )
 
 

@@ -16,7 +16,6 @@ class Reading:
     provider: str | None = None
     model: str | None = None  # the response's, else the request's
     usage: Usage | None = None  # None is unknown, not zero
-    running_total: bool = False  # the usage and cost are the conversation's so far, not this call's alone
     tier: str | None = None
     response_id: str | None = None  # for a tool, the id of the call
     conversation: str | None = None
@@ -26,3 +25,5 @@ class Reading:
     error: bool = False  # the dialect's own sign of failure; the span's status counts too
     score: float | None = None  # of an evaluation
     passed: bool | None = None
+    at_ns: int | None = None  # when an evaluation was made, where that is not its span's time
+    summed: bool = False  # the usage is that of several requests, so no long-context price applies

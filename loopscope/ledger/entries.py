@@ -43,7 +43,8 @@ class Entries:
                 self._model(node, reading, iteration, own)
                 if own:
                     models.append(reading.model or "")
-                    step.context_tokens = reading.usage.input_tokens if reading.usage else step.context_tokens
+                    if reading.usage and not reading.summed:
+                        step.context_tokens = reading.usage.input_tokens
                 elif node.check and reading.model:
                     judges.setdefault(node.check, []).append(reading.model)
             elif reading and kind == "tool" and node.role != names.CHECK_SPAN:
@@ -92,9 +93,8 @@ class Entries:
         span, usage, totals = node.span, reading.usage, self.totals
         error = span.error or reading.error
         picos = input_picos = source = None
-        summed = names.PRINTED in node.attributes
         listed = usage and self.terms.prices.price(
-            reading.provider, reading.model, usage, span.start_ns, reading.tier, summed
+            reading.provider, reading.model, usage, span.start_ns, reading.tier, reading.summed
         )
         if listed:
             picos, source, input_picos = listed.picos, listed.source, listed.input_picos
@@ -159,10 +159,11 @@ class Entries:
                 texts(attributes.get(names.CHECK_FAILING)),
                 (*judges.get(node, ()), *texts(attributes.get(names.CHECK_JUDGE))),
             )
-            if result.passed is not None or result.name not in last:
-                last[result.name] = result
             if (score := number(attributes.get(names.SCORE))) is not None:
                 step.score = score
+            # An evaluation that only scores tells of progress, and has no say in whether the iteration passes.
+            if result.passed is not None or (result.name not in last and node.kind != "evaluation"):
+                last[result.name] = result
             named = dict.fromkeys(result.passing, True) | dict.fromkeys(result.failing, False)
             billed_as_model = node.kind in ("model", "embedding")
             cost = (None, None, None) if billed_as_model else self._own_cost(node, iteration, "verification")
@@ -175,7 +176,7 @@ class Entries:
         step.checks = list(last.values())
         # A check that gave no result, as when it crashed, is not a failure of the work; nor does the iteration pass.
         results = {result.passed for result in step.checks}
-        step.passed = False if False in results else None if None in results else True
+        step.passed = False if False in results else True if results == {True} else None
 
     def _own_cost(
         self,

@@ -2,17 +2,19 @@
 
 from loopscope import conventions as names
 from loopscope.config.mapping import AttributeMapping
+from loopscope.dialects import coding_clis
+from loopscope.dialects.coding_clis.prompts import arrange
+from loopscope.ledger.evaluations import add_checks
 from loopscope.ledger.inference import infer_runs
+from loopscope.ledger.quoted_tools import add_tool_calls
 from loopscope.ledger.tree import Node, grow
-from loopscope.ledger.twins import difference_running_totals
 from loopscope.ledger.values import text
 from loopscope.spans import Span
 
 
 def place(spans: list[Span], mapping: AttributeMapping) -> dict[str, list[Node]]:
     """The nodes of one trace by run id, each after its parent. Spans that belong to no run are left out."""
-    nodes = grow(spans)
-    difference_running_totals(nodes)
+    nodes = grow(arrange(spans) if any(map(coding_clis.speaks, spans)) else spans)
     loose = _inherit(nodes)
     if loose:
         if len(loose) < len(nodes):
@@ -22,6 +24,9 @@ def place(spans: list[Span], mapping: AttributeMapping) -> dict[str, list[Node]]
     for node in nodes:
         if node.run_id is not None:
             runs.setdefault(node.run_id, []).append(node)
+    for members in runs.values():
+        add_checks(members)
+        add_tool_calls(members)
     return runs
 
 
@@ -86,6 +91,5 @@ def _adopt(nodes: list[Node], loose: list[Node]) -> None:
 
 def _nearest(extents: dict[str, tuple[int, int]], moment: int) -> str:
     """Of several that hold the moment, the shortest: a nested run is inside its outer one."""
-    return min((max(start - moment, moment - end, 0), end - start, run_id) for run_id, (start, end) in extents.items())[
-        2
-    ]
+    ranked = [(max(start - moment, moment - end, 0), end - start, run_id) for run_id, (start, end) in extents.items()]
+    return min(ranked)[2]

@@ -6,8 +6,10 @@ from decimal import Decimal
 from typing import Any
 
 from loopscope import conventions as names
+from loopscope.dialects.coding_clis import ARRANGED
 from loopscope.findings import Brief, Detector, Thresholds
 from loopscope.ledger.entries import Entries
+from loopscope.ledger.made_up import MADE_UP
 from loopscope.ledger.outline import Outline
 from loopscope.ledger.progress import Progress
 from loopscope.ledger.rows import FindingRow, Rows
@@ -50,10 +52,11 @@ def account(
     mark = None
     for index, turn in enumerate(turns):
         if index == len(turns) - _OPEN_TURNS and not ended and _LONG_RUN <= progress.iterations == progress.judged:
-            rest = [node.span for later in turns[index:] for node in later.nodes] + [
-                node.span for node in sorted_nodes.outside
-            ]
-            mark = Bookmark(progress.fork(), run.start_ns, turn.start_ns, covered + len(nodes) - len(rest), rest)
+            rest = [node for later in turns[index:] for node in later.nodes] + sorted_nodes.outside
+            # A CLI's records make sense only as a whole prompt. What was made up from a span is made up again.
+            if not any(node.span.scope == ARRANGED for node in rest):
+                spans = [node.span for node in rest if node.span.scope != MADE_UP]
+                mark = Bookmark(progress.fork(), run.start_ns, turn.start_ns, covered + len(nodes) - len(rest), spans)
         progress.follow(turn, entries, ended)
     entries.enter(sorted_nodes.outside, None)
     _bill_run_time(run, entries)

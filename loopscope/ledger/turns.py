@@ -1,6 +1,6 @@
 """Sorting the nodes of a run into its iterations."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -121,12 +121,14 @@ def _inferred(nodes: list[Node], first_calls: list[Node], before: int, own_depth
     starts = [call.span.start_ns for call in first_calls]
     outside = []
     for node in nodes:
-        index = bisect_right(starts, node.span.start_ns)
-        is_call = node.kind not in (None, "agent") or node.role == names.CHECK_SPAN
-        if turns and is_call:
-            turn = turns.get(node) or turns[first_calls[max(index - 1, 0)]]
+        span = node.span
+        if turns and (node.kind not in (None, "agent") or node.role == names.CHECK_SPAN):
+            turn = turns.get(node) or turns[first_calls[max(bisect_right(starts, span.start_ns) - 1, 0)]]
             turn.nodes.append(node)
-            turn.start_ns, turn.end_ns = min(turn.start_ns, node.span.start_ns), max(turn.end_ns, node.span.end_ns)
+            turn.start_ns, turn.end_ns = min(turn.start_ns, span.start_ns), max(turn.end_ns, span.end_ns)
+        elif turns and node.role is None:
+            # A span around a call starts before it, so its end tells which iteration it is part of.
+            turns[first_calls[max(bisect_left(starts, span.end_ns) - 1, 0)]].nodes.append(node)
         else:
             outside.append(node)
     return Turns(list(turns.values()), outside, own_depth)

@@ -1,145 +1,148 @@
-"""Usage that is reported more than once, counted once. A node that only repeats another loses its reading."""
+"""Calls that are reported more than once, counted once. A node that only repeats another loses its reading."""
 
-from dataclasses import replace
+from itertools import groupby
 
 from loopscope import conventions as names
-from loopscope.dialects import Reading
+from loopscope.ledger.merging import BILLED, is_call, merge, mute
+from loopscope.ledger.sums import unwrap
 from loopscope.ledger.tree import Node, by_start
 from loopscope.ledger.values import amount, flag
 from loopscope.usage import Usage
 
-_BILLED = ("model", "embedding")
-
-
-def difference_running_totals(nodes: list[Node]) -> None:
-    """Turns a conversation's running totals, in one trace, into what each report added."""
-    totals = [node for node in nodes if node.reading and node.reading.running_total]
-    before: dict[tuple[str | None, str | None], Reading] = {}
-    for node in sorted(totals, key=by_start):
-        total = node.reading
-        if total is None or total.usage is None:
-            continue
-        last, before[total.conversation, total.model] = before.get((total.conversation, total.model)), total
-        if last is None or last.usage is None:
-            continue
-        added = Usage(*(now - then for now, then in zip(total.usage, last.usage, strict=True)))
-        if min(added) >= 0:  # otherwise the count began again
-            stated = total.stated_usd and max(0.0, round(total.stated_usd - (last.stated_usd or 0.0), 12))
-            node.reading = replace(total, usage=added, stated_usd=stated) if any(added) else None
+_NO_ID = "__fake_id__"  # what the OpenAI Agents SDK gives every reply that has none
+_MOST_AT_ONCE = 256  # calls going on together, among which twins are looked for
 
 
 def count_once(nodes: list[Node]) -> None:
-    """Takes the nodes of one run, each after its parent. Afterwards each model reading is a call of its own."""
-    billed = [node for node in nodes if (reading := node.reading) and (reading.kind in _BILLED or reading.usage)]
+    """Takes the nodes of one run. Afterwards each model or tool reading is a call of its own."""
+    billed = [node for node in nodes if (reading := node.reading) and (reading.kind in BILLED or reading.usage)]
     for node in billed:
         stated = node.attributes.get(names.COST_USD)
-        if stated is not None and node.reading and _is_call(node) and amount(stated) is not None:
+        if stated is not None and node.reading and is_call(node) and amount(stated) is not None:
             node.reading.stated_usd = amount(stated)
-    _unwrap(billed)
-    calls = sorted((node for node in billed if node.kind in _BILLED), key=by_start)
+    unwrap(billed)
+    calls = sorted((node for node in billed if node.kind in BILLED), key=by_start)
+    tools = [node for node in nodes if (reading := node.reading) and reading.kind == "tool"]
     if len(calls) > 1:
-        _merge_by_response(calls)
-        _merge_sdk_reports(calls)
-        _drop_printed(calls)
+        _merge_by_response(calls, tools)
+        if len({node.span.scope for node in calls}) > 1:
+            _merge_sdk_reports(calls)
+            _merge_simultaneous(calls)
+    _drop_printed(calls)
+    if len({node.span.scope for node in tools}) > 1:
+        _merge_simultaneous(sorted(tools, key=by_start))
 
 
-def _is_call(node: Node) -> bool:
-    return node.kind in _BILLED and node.role != names.ITERATION_SPAN and node.part is not node
+def _usage(node: Node) -> Usage:
+    return (node.reading and node.reading.usage) or Usage()
 
 
-def _unwrap(billed: list[Node]) -> None:
-    """A span above others that carry usage repeats them: as an agent's sum, or as a second view of one call."""
-    inner: dict[Node, list[Node]] = {node: [] for node in billed}
-    for node in reversed(billed):
-        calls = _settle(node, inner[node]) if inner[node] or not _is_call(node) else [node]
-        above = node.parent
-        while above and above not in inner:
-            above = above.parent
-        if above:
-            inner[above] += calls
-
-
-def _settle(outer: Node, below: list[Node]) -> list[Node]:
-    """The calls that are left at and under `outer`."""
-    reading = outer.reading
-    if reading is None:
-        return below
-    # A call made by a tool that ran inside a model call is another call.
-    views = [node for node in below if node.depth == outer.depth] if _is_call(outer) else below
-    if _is_call(outer) and len(views) == 1:
-        _merge(views[0], outer)
-        return below
-    if any(node.reading and node.reading.usage for node in views) or (views and reading.usage is None):
-        outer.reading = replace(reading, kind="agent", usage=None, stated_usd=None)
-        return below
-    for node in views:
-        if node.reading and not node.span.error:
-            reading.model, reading.provider = (
-                reading.model or node.reading.model,
-                reading.provider or node.reading.provider,
-            )
-            node.reading = None
-    if reading.kind not in _BILLED:
-        reading.kind = "model"
-    return [outer, *(node for node in below if node.reading)]
-
-
-def _merge(kept: Node, other: Node) -> None:
-    """`kept` stands, and `other` fills its gaps."""
-    mine, theirs = kept.reading, other.reading
-    if mine is None or theirs is None:
-        return
-    usage = mine.usage or theirs.usage
-    if mine.usage and theirs.usage:
-        usage = Usage(*(own or second for own, second in zip(mine.usage, theirs.usage, strict=True)))
-        if usage.cache_read_tokens + usage.cache_write_tokens > usage.input_tokens:
-            usage = usage._replace(input_tokens=theirs.usage.input_tokens)
-    kept.reading = replace(
-        mine,
-        usage=usage,
-        provider=mine.provider or theirs.provider,
-        model=mine.model or theirs.model,
-        tier=mine.tier or theirs.tier,
-        response_id=mine.response_id or theirs.response_id,
-        stated_usd=theirs.stated_usd if mine.stated_usd is None else mine.stated_usd,
-    )
-    other.reading = None
-
-
-def _merge_by_response(calls: list[Node]) -> None:
-    """Reports of one response in one iteration: the last stands."""
+def _merge_by_response(calls: list[Node], tools: list[Node]) -> None:
     reports: dict[tuple[str, Node | None], list[Node]] = {}
     for node in calls:
-        if node.reading and node.reading.response_id:
+        if node.reading and node.reading.response_id and node.reading.response_id != _NO_ID:
             reports.setdefault((node.reading.response_id, node.turn), []).append(node)
-    for same in reports.values():
-        if len(same) > 1:
-            same.sort(
-                key=lambda node: (node.span.end_ns, (node.reading and node.reading.usage) or Usage(), node.span.span_id)
-            )
-            for earlier in reversed(same[:-1]):
-                _merge(same[-1], earlier)
+    repeated = [same for same in reports.values() if len(same) > 1]
+    place = {node: index for index, node in enumerate(sorted(calls + tools, key=by_start))} if repeated else {}
+    for same in repeated:
+        responses = [[same[0]]]
+        for node in same[1:]:
+            if _is_another_request(responses[-1][-1], node, apart=place[node] - place[responses[-1][-1]] > 1):
+                responses.append([])
+            responses[-1].append(node)
+        for response in responses:
+            _keep_one(response)
+
+
+def _is_another_request(earlier: Node, later: Node, apart: bool) -> bool:
+    """Some servers use an id again: Ollama draws each from a thousand. `apart` says that another call came between."""
+    first, second = _usage(earlier), _usage(later)
+    differ = 0 != first.input_tokens != second.input_tokens != 0
+    shrank = second.output_tokens < first.output_tokens
+    same_sender = earlier.span.scope == later.span.scope
+    return differ and same_sender and later.span.start_ns >= earlier.span.end_ns and (apart or shrank)
+
+
+def _keep_one(reports: list[Node]) -> None:
+    """Of one instrumentation's reports the last stands. Of several instrumentations, the one nearest to the wire."""
+    lasts = []
+    reports.sort(key=lambda node: (node.span.scope, node.span.end_ns, _usage(node), node.span.span_id), reverse=True)
+    for _, (last, *earlier) in groupby(reports, key=lambda node: node.span.scope):
+        lasts.append(last)
+        for node in earlier:
+            merge(last, node)
+    kept, *others = sorted(lasts, key=lambda node: (not _from_sdk(node), by_start(node)), reverse=True)
+    for node in others:
+        merge(kept, node)
+
+
+def _from_sdk(node: Node) -> bool:
+    return node.span.scope.startswith("loopscope")
 
 
 def _merge_sdk_reports(calls: list[Node]) -> None:
     """`turn.model(...)` with no response id, beside an instrumented call with the same counts."""
-    ours = [node for node in calls if node.span.scope.startswith("loopscope")]
-    if len(ours) in (0, len(calls)):
-        return
     seen: dict[tuple[Node | None, int, int], list[Node]] = {}
     for node in calls:
-        if node.reading and node.reading.usage and not node.span.scope.startswith("loopscope"):
+        if node.reading and node.reading.usage and not _from_sdk(node):
             seen.setdefault((node.turn, *node.reading.usage[:2]), []).append(node)
-    for node in ours:
+    for node in filter(_from_sdk, calls):
         if node.reading and node.reading.usage and (twins := seen.get((node.turn, *node.reading.usage[:2]))):
-            _merge(twins.pop(0), node)
+            twin = next((twin for twin in twins if _may_share_an_id(twin, node)), None)
+            if twin:
+                twins.remove(twin)
+                merge(twin, node)
+
+
+def _merge_simultaneous(calls: list[Node]) -> None:
+    """Two instrumentations of one call, with no id to go by: they overlap in time and say the same."""
+    going: list[Node] = []
+    scopes: dict[Node, set[str]] = {}  # that have reported the call, each of which does so once
+    for node in calls:
+        if node.reading is None:
+            continue
+        going = [other for other in going[-_MOST_AT_ONCE:] if other.span.end_ns > node.span.start_ns]
+        scopes[node] = {node.span.scope}
+        twin = next((other for other in going if node.span.scope not in scopes[other] and _alike(other, node)), None)
+        if twin:
+            going.remove(twin)
+            scopes[node] |= scopes[twin]
+            node.depth = min(node.depth, twin.depth)
+            merge(node, twin)
+        going.append(node)
+
+
+def _alike(outer: Node, inner: Node) -> bool:
+    first, second = outer.reading, inner.reading
+    if first is None or second is None or first.kind != second.kind or not _may_share_an_id(outer, inner):
+        return False
+    if first.kind == "tool":
+        return first.name == second.name and (inner.span.end_ns <= outer.span.end_ns or inner.parent is outer)
+    if first.usage and second.usage:
+        return first.usage[:2] == second.usage[:2]
+    one, other = sorted((first.model or "", second.model or ""), key=len)
+    return inner.span.end_ns <= outer.span.end_ns and inner.depth == outer.depth and one != "" and one in other
+
+
+def _may_share_an_id(first: Node, second: Node) -> bool:
+    return len({node.reading.response_id for node in (first, second) if node.reading} - {None, _NO_ID}) < 2
+
+
+def _has_a_bill(node: Node) -> bool:
+    return node.reading is not None and (node.reading.usage is not None or node.reading.stated_usd is not None)
 
 
 def _drop_printed(calls: list[Node]) -> None:
     """What `wrap` read from a child's output yields to the calls that the child exported."""
     printed = {node for node in calls if names.PRINTED in node.attributes and flag(node.attributes[names.PRINTED])}
     if printed:
-        exported = {node.turn for node in calls if node.reading and node not in printed and node.check is None}
+        exported = {
+            node.turn
+            for node in calls
+            if node.kind == "model" and node not in printed and node.check is None and _has_a_bill(node)
+        }
         for node in printed:
             if node.turn in exported:
-                node.reading = None
+                mute(node)
+            elif node.reading:
+                node.reading.summed = True

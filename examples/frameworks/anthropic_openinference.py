@@ -1,0 +1,12 @@
+"""The Anthropic loop, traced by OpenInference."""
+
+import sys
+
+from anthropic_loop import solve
+from openinference.instrumentation.anthropic import AnthropicInstrumentor
+from telemetry import export_traces
+
+export_traces()
+AnthropicInstrumentor().instrument()
+
+print(solve(sys.argv[1]))

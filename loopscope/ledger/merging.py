@@ -1,0 +1,44 @@
+"""Two reports of one call made into one."""
+
+from dataclasses import replace
+
+from loopscope import conventions as names
+from loopscope.dialects.counts import filled
+from loopscope.ledger.tree import Node
+
+BILLED = ("model", "embedding")
+
+
+def is_call(node: Node) -> bool:
+    """Usage on a run's or an iteration's own span is a sum."""
+    return node.kind in BILLED and node.role != names.ITERATION_SPAN and node.part is not node
+
+
+def merge(kept: Node, other: Node) -> None:
+    """`kept` stands, and `other` fills its gaps."""
+    mine, theirs = kept.reading, other.reading
+    if mine is None or theirs is None:
+        return
+    kept.reading = replace(
+        mine,
+        usage=filled(mine.usage, theirs.usage),
+        provider=mine.provider or theirs.provider,
+        model=mine.model or theirs.model,
+        tier=mine.tier or theirs.tier,
+        response_id=mine.response_id or theirs.response_id,
+        stated_usd=theirs.stated_usd if mine.stated_usd is None else mine.stated_usd,
+        args=mine.args or theirs.args,
+        result=mine.result or theirs.result,
+        error=mine.error or (mine.kind == "tool" and (theirs.error or other.span.error)),
+    )
+    if mine.kind == "tool":
+        other.reading = None
+    else:
+        mute(other)
+
+
+def mute(call: Node) -> None:
+    """The cost that a model call states goes with it, or it would count as the cost of some other kind of span."""
+    call.reading = None
+    if names.COST_USD in call.attributes:
+        call.attributes = {name: value for name, value in call.attributes.items() if name != names.COST_USD}
