@@ -1,11 +1,11 @@
 """Claude Code's log events and spans, after https://code.claude.com/docs/en/monitoring-usage."""
 
 from loopscope.dialects.coding_clis.roles import Role
+from loopscope.dialects.counts import with_cache_apart
 from loopscope.dialects.fields import dollars, outcome, structure, text
 from loopscope.dialects.reading import Reading
 from loopscope.dialects.tools import tool_reading
 from loopscope.spans import Attributes, Span
-from loopscope.usage import Usage, token_count, usage_of
 
 NAME = "claude-code"
 SESSION = "session.id"
@@ -55,21 +55,13 @@ def prompt_id(span: Span) -> str | None:
     return text(span.attributes, ("prompt.id",))
 
 
-def anthropic_usage(fresh: object, output: object, read: object, written: object, long: object = None) -> Usage | None:
-    """Anthropic counts input without the cache, and output with thinking."""
-    if fresh is None:
-        return usage_of(None, output)
-    parts = [token_count(0 if part is None else part) for part in (fresh, read, written)]
-    return None if None in parts else usage_of(sum(filter(None, parts)), output, read, written, long)
-
-
 def _model(attributes: Attributes, error: bool) -> Reading:
     counts = map(attributes.get, ("input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"))
     return Reading(
         "model",
         provider="anthropic",
         model=text(attributes, ("model",)),
-        usage=anthropic_usage(*counts),
+        usage=with_cache_apart(*counts),
         tier="fast" if attributes.get("speed") == "fast" else None,
         response_id=text(attributes, ("request_id", "client_request_id")),
         conversation=text(attributes, (SESSION,)),

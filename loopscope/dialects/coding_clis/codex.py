@@ -5,6 +5,7 @@ Its spans repeat the same usage without naming the model, so they are not read.
 
 import re
 
+from loopscope.dialects import kept
 from loopscope.dialects.coding_clis.roles import Role
 from loopscope.dialects.fields import outcome, structure, text
 from loopscope.dialects.reading import Reading
@@ -66,17 +67,22 @@ def role(span: Span) -> Role | None:
     if span.name == "codex.api_request":
         if (text(attributes, ("endpoint",)) or "").endswith("/models"):
             return None
-        return Role.FAILURE if "error.message" in attributes else Role.REQUEST
+        return Role.FAILURE if _failed(attributes) else Role.REQUEST
     if span.name != "codex.sse_event" or attributes.get("event.kind") != "response.completed":
         return _ROLES.get(span.name)
     # The end of a response is logged twice, once with no counts. One with no output only warmed up the connection.
     if "input_token_count" in attributes:
         return None if token_count(attributes.get("output_token_count")) == 0 else Role.REPLY
-    return Role.FAILURE if "error.message" in attributes else None
+    return Role.FAILURE if _failed(attributes) else None
 
 
 def prompt_id(span: Span) -> str | None:
     return None
+
+
+def _failed(attributes: Attributes) -> bool:
+    """Once retention has taken the message, the reading that it kept is the sign."""
+    return "error.message" in attributes or kept.MARK in attributes
 
 
 def _tool(attributes: Attributes) -> Reading:

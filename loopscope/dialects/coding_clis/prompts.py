@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import blake2b
 
+from loopscope import conventions as names
 from loopscope.dialects.coding_clis import ARRANGED, Cli, speaker
 from loopscope.dialects.coding_clis.roles import Role
 from loopscope.dialects.fields import number, text
@@ -13,25 +14,27 @@ from loopscope.spans import Span
 OPEN = "loopscope.open"  # on an agent span whose prompt is still being worked on
 
 Record = tuple[Span, Role]
+_LABELS = (names.LOOP, names.TASK, names.VERSION, names.TAG_PREFIX)  # a CLI's user can set only its resource
 _CALLS = (Role.REPLY, Role.FAILURE, Role.ASIDE, Role.TOOL)
 
 
 def arrange(spans: list[Span]) -> list[Span]:
     """The spans of one trace, with those of coding CLIs rearranged. The order of arrival makes no difference."""
     arranged: list[Span] = []
-    sessions: dict[tuple[Cli, str | None], list[Record]] = defaultdict(list)
+    sessions: dict[tuple[Cli, str | None, str], list[Record]] = defaultdict(list)
     own_spans: list[tuple[Cli, Span]] = []
     for span in spans:
         cli = speaker(span)
         if cli and span.signal != "log":
             own_spans.append((cli, span))
         elif cli and (role := cli.role(span)):
-            sessions[cli, text(span.attributes, (cli.SESSION,))].append((span, role))
+            launch = repr((span.resource.get(names.RUN_ID), span.resource.get(names.ITERATION)))  # under `wrap`
+            sessions[cli, text(span.attributes, (cli.SESSION,)), launch].append((span, role))
         else:
             arranged.append(span)
 
     logged: set[Cli] = set()
-    for (cli, session), records in sessions.items():
+    for (cli, session, _), records in sessions.items():
         prompts = [prompt for prompt in _prompts(cli, records) if any(role in _CALLS for _, role in prompt)]
         for prompt in prompts:
             arranged += _tree(cli, session, prompt, superseded=prompt is not prompts[-1])
@@ -68,16 +71,13 @@ def _order(record: Record) -> tuple[int, float, int, str]:
 def _tree(cli: Cli, session: str | None, prompt: list[Record], superseded: bool) -> list[Span]:
     timed = list(_timed(prompt))
     first = next((span for span, role in prompt if role is Role.PROMPT), prompt[0][0])
-    # No CLI reports the end of every prompt. It is over once a reply is followed by no tool.
-    steps = [(span.start_ns, role.value, role) for span, role in timed if role not in (Role.ASIDE, Role.PROMPT)]
-    ended = (
-        superseded or not steps or max(steps, key=lambda step: step[:2])[2] in (Role.REPLY, Role.FAILURE, Role.FINISH)
-    )
+    stated = {**first.resource, **first.attributes}.items()
+    labels = {key: value for key, value in stated if key.startswith(_LABELS) or not key.startswith("loopscope.")}
     agent = replace(
         _agent(first, text(first.resource, ("service.name",)) or cli.NAME),
         start_ns=min(span.start_ns for span, _ in timed),
         end_ns=max(span.end_ns for span, _ in timed),
-        attributes={**first.attributes, "gen_ai.conversation.id": session, OPEN: not ended},
+        attributes={**labels, "gen_ai.conversation.id": session, OPEN: not (superseded or _over(timed))},
     )
     tree = [agent]
     for span, role in timed:
@@ -86,9 +86,16 @@ def _tree(cli: Cli, session: str | None, prompt: list[Record], superseded: bool)
     return tree
 
 
+def _over(prompt: list[Record]) -> bool:
+    """No CLI reports the end of every prompt. It is over once a reply is followed by no tool and no request."""
+    steps = [record for record in prompt if record[1] is not Role.ASIDE]
+    last = max(steps, key=lambda step: (step[0].start_ns, step[1].value), default=None)
+    return last is None or last[1] in (Role.REPLY, Role.FAILURE, Role.FINISH)
+
+
 def _timed(prompt: list[Record]) -> Iterator[Record]:
-    """Records are written when a call ends. A quick tool can end before the reply that asked for it, so starts count."""
-    previous_end = prompt[0][0].end_ns
+    """A record is written when its call ends, and a quick tool can end before the reply that asked for it."""
+    previous_end = asked = 0
     reply: Span | None = None
     requested: int | None = None
     for span, role in prompt:
@@ -100,6 +107,8 @@ def _timed(prompt: list[Record]) -> Iterator[Record]:
                 start = previous_end + 1
         elif role is Role.TOOL and reply:
             start = max(start, reply.start_ns + 1)
+        asked = span.end_ns if role is Role.PROMPT else asked
+        start = max(start, asked)
         timed = replace(span, start_ns=start, end_ns=max(start, span.end_ns))
         yield timed, role
         if role is Role.REPLY:

@@ -1,0 +1,77 @@
+"""Running the user's check, and reading how it went."""
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from loopscope.errors import InvalidInputError
+from loopscope_cli.wrap.display import Display, plain
+from loopscope_cli.wrap.interruption import Interruption
+from loopscope_cli.wrap.junit import read_junit
+from loopscope_cli.wrap.listing import matching_files
+from loopscope_cli.wrap.plan import Plan
+from loopscope_cli.wrap.process import Exit, run_process
+from loopscope_cli.wrap.scores import share_passing, stated_score
+
+
+@dataclass(frozen=True)
+class Checked:
+    exit: Exit
+    seconds: float
+    score: float | None
+    results: dict[str, bool]
+
+
+def run_check(command: str, plan: Plan, seconds: float, display: Display, interruption: Interruption) -> Checked:
+    reports, began = _reports(plan), time.monotonic()
+    ended = run_process(
+        ["/bin/sh", "-c", command],
+        env=os.environ,
+        stdin=None,
+        seconds=seconds,
+        interruption=interruption,
+        on_stdout=display.output,
+        on_stderr=display.output,
+    )
+    score, results = None, {}
+    if not ended.timed_out and not interruption.signals:
+        try:
+            results = _results(plan, reports)
+        except InvalidInputError as error:
+            display.warn(f"No test results: {error}.")
+        try:
+            score = _score(plain(ended.output), results, plan)
+        except InvalidInputError as error:
+            display.warn(f"No score: {error}.")
+    return Checked(ended, time.monotonic() - began, score, results)
+
+
+def _score(output: str, results: dict[str, bool], plan: Plan) -> float | None:
+    stated = stated_score(output, plan.score)
+    if plan.score and stated is None:
+        raise InvalidInputError(f"nothing in the check's output matches --score {plan.score.pattern}")
+    if plan.score or plan.minimize:  # a share of passing tests is never better for being lower
+        return stated
+    if plan.junit:
+        return sum(results.values()) / len(results) if results else None
+    return share_passing(output) if stated is None else stated
+
+
+def _results(plan: Plan, before: dict[str, tuple[int, int]]) -> dict[str, bool]:
+    """A check that crashed leaves the last turn's report in place, which says nothing about this turn."""
+    written = sorted(path for path, stamp in _reports(plan).items() if before.get(path) != stamp)
+    if plan.junit and not written:
+        raise InvalidInputError(f"the check did not write {plan.junit}")
+    return read_junit(map(Path, written))
+
+
+def _reports(plan: Plan) -> dict[str, tuple[int, int]]:
+    found = {}
+    for path in matching_files([plan.junit] if plan.junit else []):
+        if path.lower().endswith(".xml") or not Path(plan.junit or "").is_dir():
+            with suppress(OSError):
+                info = Path(path).stat()
+                found[path] = info.st_ctime_ns, info.st_size
+    return found

@@ -1,0 +1,57 @@
+"""Usage out of the JSON that coding CLIs print. It is known by its shape, so a script may stand in between."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import PurePath
+
+from loopscope_cli.wrap.printed.calls import Printed
+from loopscope_cli.wrap.printed.claude_code import ClaudeCode
+from loopscope_cli.wrap.printed.codex import Codex
+from loopscope_cli.wrap.printed.documents import Documents
+from loopscope_cli.wrap.printed.gemini_cli import GeminiCli
+
+__all__ = ["Meter", "Printed"]
+
+
+class Meter:
+    """One for the whole run, since a resumed conversation prints its running total again."""
+
+    def __init__(self, command: Sequence[str], model: str | None) -> None:
+        words = _words(command)
+        self._clis = [cli(_after(cli.PROGRAM, words)) for cli in (ClaudeCode, Codex, GeminiCli)]
+        self._model = model or _named_model(words)
+        self._documents = Documents()
+
+    def feed(self, lines: str) -> None:
+        for event in self._documents.feed(lines):
+            for cli in self._clis:
+                cli.see(event)
+
+    def take(self, failed: bool) -> list[Printed]:
+        """What the launch that has just ended used."""
+        self._documents = Documents()
+        return [call._replace(model=call.model or self._model) for cli in self._clis for call in cli.take(failed)]
+
+
+def _words(command: Sequence[str]) -> list[str]:
+    """With the script of `sh -c` taken apart."""
+    if len(command) > 2 and command[0].endswith("sh") and command[1].startswith("-") and command[1].endswith("c"):
+        with suppress(ValueError):
+            return shlex.split(command[2])
+    return list(command)
+
+
+def _after(program: str, words: list[str]) -> list[str]:
+    return next((words[index + 1 :] for index, word in enumerate(words) if PurePath(word).name == program), [])
+
+
+def _named_model(words: list[str]) -> str | None:
+    """Codex never prints its model. `-m` means something else to most other programs."""
+    short = _after(Codex.PROGRAM, words)
+    named = [value for flag, value in pairwise(words) if flag == "--model"]
+    named += [value for flag, value in pairwise(short) if flag == "-m"]
+    named += [word.partition("=")[2] for word in words if word.startswith("--model=")]
+    named += [word.partition("=")[2].strip("\"'") for word in short if word.startswith("model=")]
+    return named[0] if named else None

@@ -1,0 +1,62 @@
+"""The sentences in which turns and runs are told."""
+
+from loopscope.findings import Finding
+from loopscope.money import format_usd
+from loopscope_cli.terminal import counted
+from loopscope_cli.wrap.agent import Launch
+from loopscope_cli.wrap.check import Checked
+from loopscope_cli.wrap.display import clock
+from loopscope_cli.wrap.process import Exit
+from loopscope_sdk import Run
+
+_VERDICTS = {True: "accepted", False: "rejected", None: "unverified"}
+_ENDINGS = {
+    "accepted": "the check passed",
+    "budget": "its budget is spent",
+    "stagnation": "it stopped making progress",
+    "abandoned": "it was interrupted",
+    "error": "the agent could not run",
+}
+
+
+def failure(ended: Exit) -> str:
+    if ended.timed_out:
+        return "ran out of time"
+    return f"exited {ended.status}" if ended.status >= 0 else f"was ended by signal {-ended.status}"
+
+
+def spending(tokens: int, usd: float | None, unpriced: int) -> list[str]:
+    """Nothing where no usage was seen: that is not $0."""
+    parts = [counted(tokens, "token")] if tokens else []
+    if usd or (tokens and not unpriced):
+        parts.append(format_usd(usd))
+    return [*parts, counted(unpriced, "unpriced call")] if unpriced else parts
+
+
+def turn_facts(launch: Launch, checked: Checked | None) -> list[str]:
+    facts = [] if launch.exit.ok else [f"agent {failure(launch.exit)}"]
+    if checked and checked.exit.timed_out:
+        facts.append("check ran out of time")
+    elif checked:
+        facts.append("check passed" if checked.exit.ok else "check failed")
+        facts += [] if checked.score is None else [f"score {checked.score:.6g}"]
+    if launch.state is not None:
+        facts.append(f"{counted(len(launch.files), 'file')} changed")
+    return facts
+
+
+def finding_line(finding: Finding) -> str:
+    return f"  {finding.kind} ({finding.severity}): {finding.evidence} {finding.advice}"
+
+
+def summary(run: Run, loop: str, seconds: float) -> list[str]:
+    facts = [counted(run.iterations, "turn"), clock(seconds), *spending(run.tokens, run.cost_usd, run.unpriced_calls)]
+    ending = _ENDINGS.get(run.exit_reason or "", "it ended")
+    lines = [f"{loop}: {_VERDICTS[run.accepted]}, {ending} ({', '.join(facts)}). Run {run.id}"]
+    if run.findings:
+        lines.append(f"Findings: {', '.join(dict.fromkeys(finding.kind for finding in run.findings))}.")
+    if run.stop_iteration is not None and run.stop_iteration < run.iterations and not run.accepted:
+        lines.append(f"--stop-when-stuck would have ended it after turn {run.stop_iteration}.")
+    if run.best_iteration is not None and run.best_iteration < run.iterations:
+        lines.append(f"The best score came at turn {run.best_iteration}.")
+    return lines

@@ -1,0 +1,166 @@
+"""The output here is simulated, in the shapes that each CLI's docs and source give."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from loopscope.usage import Usage
+from loopscope_cli.wrap.printed import Meter, Printed
+
+SONNET, HAIKU = "claude-sonnet-4-5", "claude-haiku-4-5"
+
+
+def launch(meter, *events, failed=False):
+    meter.feed("".join(json.dumps(event) + "\n" for event in events))
+    return meter.take(failed)
+
+
+def claude_result(own, session="s1", **totals):
+    models = {"sonnet": SONNET, "haiku": HAIKU}
+    return {
+        "type": "result",
+        "session_id": session,
+        "total_cost_usd": sum(usd for _, _, usd in totals.values()),
+        "usage": {"input_tokens": own[0], "output_tokens": own[1]},
+        "modelUsage": {
+            models[name]: {"inputTokens": inputs, "outputTokens": outputs, "costUSD": usd}
+            for name, (inputs, outputs, usd) in totals.items()
+        },
+    }
+
+
+def claude_message(message_id, output):
+    usage = {"input_tokens": 5, "cache_read_input_tokens": 128_955, "cache_creation_input_tokens": 1_253}
+    return {
+        "type": "assistant",
+        "message": {"id": message_id, "model": SONNET, "usage": usage | {"output_tokens": output}},
+    }
+
+
+def codex_turn(thread, inputs, cached, outputs):
+    usage = {"input_tokens": inputs, "cached_input_tokens": cached, "output_tokens": outputs}
+    return {"type": "thread.started", "thread_id": thread}, {"type": "turn.completed", "usage": usage}
+
+
+@pytest.fixture
+def meter():
+    return Meter(["./agent.sh"], None)
+
+
+def test_claudes_result_replaces_its_messages_and_includes_sub_agents(meter):
+    result = claude_result((100, 10), sonnet=(100, 10, 0.5), haiku=(40, 4, 0.01))
+    assert launch(meter, claude_message("m1", 1), result) == [
+        Printed("anthropic", SONNET, Usage(100, 10), 0.5),
+        Printed("anthropic", HAIKU, Usage(40, 4), 0.01),
+    ]
+
+
+def test_the_last_report_of_a_streamed_message_stands_with_the_cache_added_to_input(meter):
+    calls = launch(meter, claude_message("m1", 1), claude_message("m1", 7), claude_message("m1", 90))
+    assert calls == [Printed("anthropic", SONNET, Usage(130_213, 90, 128_955, 1_253))]
+
+
+def test_a_crash_keeps_the_messages_and_marks_the_rest_unknown(meter):
+    calls = launch(meter, claude_message("m1", 1), claude_result((0, 0)), failed=True)
+    assert [call.usage and call.usage.input_tokens for call in calls] == [130_213, None]
+
+
+def test_a_resumed_claude_session_that_repeats_its_totals_counts_the_difference(meter):
+    launch(meter, claude_result((100, 10), sonnet=(100, 10, 0.1), haiku=(40, 4, 0.01)))
+    calls = launch(meter, claude_result((150, 20), sonnet=(250, 30, 0.3), haiku=(40, 4, 0.01)))
+    assert calls == [Printed("anthropic", SONNET, Usage(150, 20), 0.2)]
+
+
+@pytest.mark.parametrize("second", [(150, 20), (100, 10), (60, 5)])
+def test_a_resumed_claude_session_whose_totals_start_again_counts_in_full(meter, second):
+    launch(meter, claude_result((100, 10), sonnet=(100, 10, 0.1)))
+    assert launch(meter, claude_result(second, sonnet=(*second, 0.2))) == [
+        Printed("anthropic", SONNET, Usage(*second), 0.2)
+    ]
+
+
+def test_work_from_before_the_run_is_not_charged_to_it():
+    claude = Meter(["sh", "-c", "claude -p --continue < PROMPT.md"], None)
+    assert launch(claude, claude_result((10, 1), sonnet=(9_000, 900, 7.0))) == [
+        Printed("anthropic", SONNET, Usage(10, 1))
+    ]
+    codex = Meter(["codex", "exec", "resume", "--last"], None)
+    assert launch(codex, *codex_turn("t1", 9_000, 0, 900)) == [Printed("openai", None, None)]
+    assert launch(codex, *codex_turn("t1", 9_010, 0, 901)) == [Printed("openai", None, Usage(10, 1))]
+
+
+def test_codex_totals_count_by_difference_within_a_thread_and_in_full_across_threads(meter):
+    turns = [("t1", 2_000, 1_000, 500), ("t1", 5_000, 3_000, 600), ("t2", 6_000, 3_000, 700), ("t1", 300, 0, 30)]
+    assert [launch(meter, *codex_turn(*turn))[0].usage for turn in turns] == [
+        Usage(2_000, 500, 1_000),
+        Usage(3_000, 100, 2_000),
+        Usage(6_000, 700, 3_000),
+        Usage(300, 30),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("command", "model"),
+    [
+        (["codex", "exec", "-m", "gpt-5"], "gpt-5"),
+        (["bash", "-lc", "codex exec -c model='\"gpt-5\"' 'resume the work'"], "gpt-5"),
+        (["./agent.sh", "--model=gpt-5"], "gpt-5"),
+        (["python", "-m", "agent"], None),
+    ],
+)
+def test_the_model_that_codex_does_not_print_comes_from_its_command(command, model):
+    assert launch(Meter(command, None), *codex_turn("t1", 20, 0, 5)) == [Printed("openai", model, Usage(20, 5))]
+
+
+def test_a_refusal_has_no_usage_and_work_that_was_cut_off_has_unknown_usage(meter):
+    refused = [claude_result((0, 0)), {"type": "turn.failed"}, {"type": "result", "stats": {"models": {}}}]
+    assert launch(meter, *refused, failed=True) == []
+    assert launch(meter, {"type": "item.started", "item": {}}, failed=True) == [Printed("openai", None, None)]
+    assert launch(meter, {"type": "tool_use"}, failed=True) == [Printed("gcp.gemini", None, None)]
+
+
+GEMINI = {"stats": {"models": {"gemini-2.5-flash": {"tokens": {"prompt": 9, "candidates": 1, "thoughts": 21}}}}}
+GEMINI_STREAM = {
+    "type": "result",
+    "stats": {"models": {"gemini-2.5-flash": {"total_tokens": 31, "input_tokens": 9, "output_tokens": 1}}},
+}
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        json.dumps(GEMINI_STREAM),
+        "Loaded cached credentials.\n[WARN] {unbalanced\n{ not json\n" + json.dumps(GEMINI, indent=2) + "\ndone",
+        "\ufeff" + json.dumps(GEMINI, indent="\t").replace("\n", "\r\n"),
+        json.dumps([{"type": "init"}, GEMINI]),
+        json.dumps([{"type": "init"}, GEMINI], indent=2),
+        "[" * 100_000 + "\n" + '{"a":' * 100_000 + "\n" + json.dumps(GEMINI),
+    ],
+    ids=["stream", "among noise", "windows", "array", "indented array", "after deep nesting"],
+)
+def test_geminis_thoughts_are_output_however_the_json_is_laid_out(meter, output):
+    for line in output.splitlines(keepends=True):
+        meter.feed(line)
+    assert meter.take(False) == [Printed("gcp.gemini", "gemini-2.5-flash", Usage(9, 22, reasoning_tokens=21))]
+
+
+KEYS = (
+    "usage modelUsage stats models tokens message item id model input_tokens output_tokens inputTokens costUSD prompt"
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=4),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(
+    st.sampled_from(["result", "assistant", "turn.completed"]), st.dictionaries(st.sampled_from(KEYS.split()), VALUES)
+)
+def test_no_json_gives_an_error_or_a_negative_figure(kind, fields):
+    event = {"type": kind, **fields}
+    for call in launch(Meter(["agent"], None), event, event):
+        assert min(call.usd or 0, *(call.usage or [0])) >= 0
