@@ -1,0 +1,44 @@
+"""`loopscope cost`."""
+
+from typing import Annotated
+
+import typer
+
+from loopscope.conventions import CATEGORIES
+from loopscope.late_truth import Cost
+from loopscope_cli import posting
+from loopscope_cli.connection import connect
+from loopscope_cli.options import ConfigFile, Db, Url
+
+app = typer.Typer()
+
+
+@app.command()
+def cost(
+    run_id: Annotated[str | None, typer.Argument(metavar="[RUN]", help="The run's id.")] = None,
+    category: Annotated[str | None, typer.Option(help=f"One of {', '.join(CATEGORIES)}.")] = None,
+    usd: Annotated[float | None, typer.Option(help="The amount.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="Or a person's time, priced at the loop's rate.")] = None,
+    loop: posting.Loop = None,
+    task: posting.Task = None,
+    source: posting.Source = None,
+    reason: posting.Reason = None,
+    at: posting.At = None,
+    id: posting.Id = None,
+    csv: posting.Csv = None,
+    encoding: posting.Encoding = None,
+    waiting: posting.Waiting = False,
+    url: Url = None,
+    db: Db = None,
+    config: ConfigFile = None,
+) -> None:
+    """Add a cost to a run, however late: loopscope cost r1 --category human --minutes 12"""
+    connection = connect(url, db, config)
+    fields = {"run_id": run_id, "loop": loop, "task": task, "source": source, "reason": reason, "id": id}
+    amount = {"category": category, "usd": usd, "minutes": minutes, "incurred_at": at}
+    if waiting:
+        posting.list_waiting(connection)
+    elif csv:
+        posting.post_file(connection, Cost, csv, encoding, {**fields, **amount})
+    else:
+        posting.post_one(connection, Cost, {**fields, **amount})

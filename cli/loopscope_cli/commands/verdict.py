@@ -1,0 +1,44 @@
+"""`loopscope verdict`."""
+
+from typing import Annotated
+
+import typer
+
+from loopscope.late_truth import Verdict
+from loopscope_cli import posting
+from loopscope_cli.connection import connect
+from loopscope_cli.options import ConfigFile, Db, Url
+
+app = typer.Typer()
+
+
+@app.command()
+def verdict(
+    run_id: Annotated[str | None, typer.Argument(metavar="[RUN]", help="The run's id.")] = None,
+    accepted: Annotated[
+        bool | None, typer.Option("--accept/--reject", help="It overrides any earlier verdict.")
+    ] = None,
+    loop: posting.Loop = None,
+    task: posting.Task = None,
+    source: posting.Source = None,
+    reason: posting.Reason = None,
+    at: posting.At = None,
+    id: posting.Id = None,
+    csv: posting.Csv = None,
+    encoding: posting.Encoding = None,
+    waiting: posting.Waiting = False,
+    url: Url = None,
+    db: Db = None,
+    config: ConfigFile = None,
+) -> None:
+    """Accept or reject a run, however late: loopscope verdict r1 --reject --source revert"""
+    connection = connect(url, db, config)
+    fields = {"run_id": run_id, "loop": loop, "task": task, "source": source, "reason": reason, "id": id}
+    if waiting:
+        posting.list_waiting(connection)
+    elif csv:
+        posting.post_file(connection, Verdict, csv, encoding, {**fields, "accepted": accepted, "decided_at": at})
+    elif accepted is None:
+        raise typer.BadParameter("give --accept or --reject, or a file with --csv")
+    else:
+        posting.post_one(connection, Verdict, {**fields, "accepted": accepted, "decided_at": at})

@@ -1,0 +1,41 @@
+"""Four weeks of simulated history for three unlike loops, sent the way that real agents and people send theirs."""
+
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from random import Random
+
+import httpx
+
+from loopscope_cli.demo import coding, support, tuning
+from loopscope_cli.demo.simulation import SimulatedRun, otlp_request
+
+CONFIG = Path(__file__).with_name("demo.toml")
+LOOPS = (coding.LOOP, support.LOOP, tuning.LOOP)
+_SEED = 7
+_RUNS_PER_REQUEST = 100
+
+
+def simulate(now: float, scale: float = 1) -> list[SimulatedRun]:
+    """The same history whenever it is asked for, moved so that it ends at `now`. `scale` multiplies its runs."""
+    runs = [
+        run for loop in (coding, support, tuning) for run in loop.history(Random(f"{_SEED}{loop.LOOP}"), now, scale)
+    ]
+    return sorted(runs, key=lambda run: run.clock)
+
+
+def fill(url: str, token: str | None = None, scale: float = 1) -> int:
+    """Sends the history to a server that was started with CONFIG, and returns the number of runs."""
+    now = time.time()
+    runs, today = simulate(now, scale), datetime.fromtimestamp(now, UTC).isoformat()
+    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as server:
+        # Late truth goes first and waits for its runs, so that no run is ever judged without it.
+        verdicts = [verdict for run in runs for verdict in run.verdicts if verdict["decided_at"] < today]
+        costs = [cost for run in runs for cost in run.costs if cost["incurred_at"] < today]
+        server.post("/api/v1/verdicts", json=verdicts).raise_for_status()
+        server.post("/api/v1/costs", json=costs).raise_for_status()
+        for first in range(0, len(runs), _RUNS_PER_REQUEST):
+            spans = [span for run in runs[first : first + _RUNS_PER_REQUEST] for span in run.spans]
+            server.post("/v1/traces", content=otlp_request(spans)).raise_for_status()
+    return len(runs)

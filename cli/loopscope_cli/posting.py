@@ -1,0 +1,104 @@
+"""What `loopscope verdict` and `loopscope cost` share."""
+
+import sys
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from loopscope.errors import InvalidInputError, TooLargeError
+from loopscope.late_truth import LateTruth, checked
+from loopscope.money import format_usd
+from loopscope_cli.connection import Api
+from loopscope_cli.sheets import read_sheet
+from loopscope_cli.terminal import complain, counted, inert
+
+Loop = Annotated[str | None, typer.Option("--loop", metavar="NAME", help="With --task, in place of the run's id.")]
+Task = Annotated[str | None, typer.Option("--task", metavar="ID", help="That task's latest run.")]
+Source = Annotated[str | None, typer.Option("--source", help="Who or what says so, such as review or revert.")]
+Reason = Annotated[str | None, typer.Option("--reason", help="Why.")]
+Id = Annotated[str | None, typer.Option("--id", help="Your own id for it: sending that again changes nothing.")]
+At = Annotated[str | None, typer.Option("--at", metavar="TIME", help="When, if not now: 2026-03-01T10:00.")]
+Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Many at once. - is standard input.")]
+Encoding = Annotated[str | None, typer.Option("--encoding", help="Of that file, if not Unicode: cp1252, say.")]
+Waiting = Annotated[bool, typer.Option("--waiting", help="List the verdicts and costs whose run has not arrived.")]
+
+Connection = AbstractContextManager[Api]
+
+_MAX_FILE_BYTES = 64 * 2**20
+_POSTS_PER_REQUEST = 500  # fits the limit on a body at the longest that each may be
+_FAULTS_SHOWN = 20
+
+
+def post_one(connection: Connection, kind: type[LateTruth], fields: Mapping[str, object]) -> None:
+    try:
+        post = checked(kind, {**fields, "source": fields["source"] or "cli"})
+    except InvalidInputError as error:
+        raise typer.BadParameter(inert(str(error))) from None
+    with connection as api:
+        _tell(kind, api.post(_route(kind), post.model_dump(mode="json")))
+
+
+def post_file(
+    connection: Connection, kind: type[LateTruth], file: Path, encoding: str | None, fields: Mapping[str, object]
+) -> None:
+    """The good rows are kept, and since loading a row again changes nothing, the mended file can be loaded whole."""
+    if fields["run_id"] or fields["id"]:
+        raise typer.BadParameter("with --csv, each row names its own run and id")
+    given = {key: value for key, value in fields.items() if value is not None}
+    sheet = read_sheet(kind, str(file), _read(file), encoding, given)
+    if sheet.ignored:
+        complain(f"{file}: these columns are not used: {', '.join(sheet.ignored)}.")
+    totals: Counter[str] = Counter()
+    with connection as api:
+        for first in range(0, len(sheet.posts), _POSTS_PER_REQUEST):
+            receipt = api.post(_route(kind), sheet.posts[first : first + _POSTS_PER_REQUEST])
+            totals.update({key: value for key, value in receipt.items() if key != "run_id" and value})
+    _tell(kind, totals)
+    for fault in sheet.faults[:_FAULTS_SHOWN]:
+        complain(fault)
+    if sheet.faults:
+        raise InvalidInputError(f"{counted(len(sheet.faults), 'row')} left out: mend the file and load it again.")
+
+
+def list_waiting(connection: Connection) -> None:
+    with connection as api:
+        waiting = api.get("/api/v1/waiting")["waiting"]
+    for each in waiting:
+        named = f"run {each['run_id']!r}" if each["run_id"] else f"task {each['task']!r} of loop {each['loop']!r}"
+        print(inert(f"{each['received_at'][:19]}Z  a {each['kind']} from {each['source']} waits for {named}"))
+    if not waiting:
+        print("Nothing is waiting for its run.")
+
+
+def _route(kind: type[LateTruth]) -> str:
+    return f"/api/v1/{kind.__name__.lower()}s"
+
+
+def _read(file: Path) -> bytes:
+    try:
+        with sys.stdin.buffer if str(file) == "-" else file.open("rb") as stream:
+            data = stream.read(_MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InvalidInputError(f"{file} cannot be read: {error.strerror}.") from error
+    if len(data) > _MAX_FILE_BYTES:
+        raise TooLargeError(f"{file} is over {_MAX_FILE_BYTES >> 20} MiB: load it in parts.")
+    return data
+
+
+def _tell(kind: type[LateTruth], receipt: Mapping[str, Any]) -> None:
+    noun = kind.__name__.lower()
+    amount = f" of {format_usd(receipt['usd'])}" if receipt.get("usd") else ""
+    run = f" for run {receipt['run_id']}" if receipt.get("run_id") else ""
+    print(inert(f"Recorded {counted(receipt['recorded'], noun)}{amount}{run}."))
+    remarks = {
+        "duplicates": "recorded before, and skipped",
+        "waiting": f"waiting for a run that has not arrived: see `loopscope {noun} --waiting`",
+        "unpriced": "in minutes with no rate: set costs.human_usd_per_hour, then run `loopscope rebuild`",
+    }
+    for key, remark in remarks.items():
+        if receipt[key]:
+            print(f"{counted(receipt[key], noun)} {remark}.")

@@ -1,0 +1,61 @@
+"""Values as people type them and spreadsheets show them. Each reader raises ValueError where it would have to guess."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+
+_TRUTHS = {
+    **dict.fromkeys(("true", "yes", "y", "t", "1", "accepted", "accept", "wahr", "vrai", "verdadero"), True),
+    **dict.fromkeys(("false", "no", "n", "f", "0", "rejected", "reject", "falsch", "faux", "falso"), False),
+}
+_DOLLARS = re.compile(r"^(?:us)?\$|^usd|usd$|\$$", re.IGNORECASE)
+_POINT = re.compile(r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?")
+_COMMA = re.compile(r"(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?")
+_LOCAL_DATE = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)\b,?\s*(.*)")
+_CLOCKS = ("", "%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
+
+
+def truth(cell: str) -> bool:
+    if (word := cell.strip().lower()) not in _TRUTHS:
+        raise ValueError(f"{cell!r} is neither accepted nor rejected (true, yes, false and no work too)")
+    return _TRUTHS[word]
+
+
+def number(cell: str, commas_may_be_decimal: bool) -> float:
+    digits = _DOLLARS.sub("", re.sub(r"[\s'’]", "", cell)).removeprefix("+")
+    if not re.search(r"\d", digits):
+        raise ValueError(f"{cell!r} is not a number")
+    by_point = float(digits.replace(",", "")) if _POINT.fullmatch(digits) else None
+    by_comma = float(digits.replace(".", "").replace(",", ".")) if _COMMA.fullmatch(digits) else None
+    if by_point is None:
+        if by_comma is None:
+            raise ValueError(f"{cell!r} is not a number from zero up, in US dollars or minutes")
+        return by_comma
+    american = cell.startswith("$") or "," not in digits
+    if by_comma not in (None, by_point) and (commas_may_be_decimal or not american):
+        raise ValueError(f"{cell!r} could be {by_point:g} or {by_comma:g}: write it with two or four decimals")
+    return by_point
+
+
+def day_comes_first(cells: Iterable[str]) -> bool | None:
+    """What a column of dates shows about 03/04/2026. None if it shows nothing, or both."""
+    dates = [found for cell in cells if (found := _LOCAL_DATE.fullmatch(cell))]
+    day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
+    month_first = any(int(date[3]) > 12 and date[2] != "." for date in dates)
+    return day_first if day_first != month_first else None
+
+
+def moment(cell: str, day_first: bool | None) -> str:
+    """In ISO 8601."""
+    date = _LOCAL_DATE.fullmatch(cell)
+    if date is None:
+        return cell.replace("/", "-").removesuffix(" UTC")
+    first, _, second, year, clock = date.groups()
+    if day_first is None and int(first) != int(second):
+        raise ValueError(f"{cell!r} could have the day or the month first: write dates as 2026-03-14")
+    day, month = (first, second) if day_first else (second, first)
+    for form in _CLOCKS:
+        with suppress(ValueError):
+            return datetime.strptime(f"{year[-2:]}-{month}-{day}|{clock}|Z", f"%y-%m-%d|{form}|%z").isoformat()
+    raise ValueError(f"{cell!r} is not a date: write it as 2026-03-14 or 2026-03-14 10:00")

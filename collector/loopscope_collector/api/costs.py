@@ -1,0 +1,16 @@
+"""Costs from outside."""
+
+from fastapi import APIRouter
+
+from loopscope.late_truth import Cost
+from loopscope.store import outside
+from loopscope_collector.api.posts import Body, read_posts
+from loopscope_collector.collector import CollectorDep
+
+router = APIRouter()
+
+
+@router.post("/api/v1/costs")
+def post_costs(body: Body, collector: CollectorDep) -> outside.Receipt:
+    """One cost or a list: run_id (or loop and task), category, usd or minutes; and source, reason, incurred_at, id."""
+    return outside.add_costs(collector.store, read_posts(Cost, body, collector))

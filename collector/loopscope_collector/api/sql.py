@@ -1,0 +1,60 @@
+"""Users' own queries."""
+
+import json
+from collections.abc import Iterator
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field
+
+from loopscope.errors import UnavailableError
+from loopscope.store import user_sql
+from loopscope_collector.collector import CollectorDep
+
+router = APIRouter()
+
+_MEDIA = {"json": "application/json", "csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+_CHUNK_BYTES = 2**20
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    sql: str
+    limit: int = Field(default=user_sql.DEFAULT_ROWS, ge=0, le=1_000_000, strict=True)
+
+
+class Export(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    sql: str
+    format: user_sql.Format = "json"
+
+
+@router.post("/api/v1/sql")
+def query(body: Query, collector: CollectorDep) -> Response:
+    result = user_sql.query(collector.store, body.sql, collector.config.server.sql_timeout, body.limit)
+    return Response(json.dumps(vars(result)), media_type=_MEDIA["json"])
+
+
+@router.post("/api/v1/sql/export")
+def export(body: Export, collector: CollectorDep) -> StreamingResponse:
+    """Every row. It is written out first, so that a late error has its status and a slow reader holds nothing up."""
+    with ExitStack() as on_failure:
+        file = on_failure.enter_context(SpooledTemporaryFile(8 * _CHUNK_BYTES))
+        try:
+            user_sql.export(collector.store, body.sql, collector.config.server.sql_timeout, body.format, file)
+        except OSError as error:
+            raise UnavailableError(f"The server could not keep the result in a temporary file: {error}.") from error
+        on_failure.pop_all()
+    return StreamingResponse(_chunks(file), media_type=_MEDIA[body.format])
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk
