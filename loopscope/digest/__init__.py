@@ -13,7 +13,7 @@ from zlib import crc32
 from loopscope.digest.arguments import read_arguments
 from loopscope.digest.results import says_nothing_found, without_ids, without_noise
 
-__all__ = ["EXCERPT_CHARS", "Digest", "Part", "digest", "digest_attributes", "read_digest"]
+__all__ = ["EXCERPT_CHARS", "Digest", "Part", "as_text", "digest", "digest_attributes", "read_digest"]
 
 Part = Literal["args", "result"]
 EXCERPT_CHARS = 120
@@ -54,6 +54,11 @@ def digest(value: object, part: Part, chars: int | None = None) -> Digest:
         "" if steady == data else _short(steady),
         "" if loose == steady else _short(loose),
     )
+
+
+def as_text(value: object) -> str:
+    """The whole text that an excerpt of this value is cut from."""
+    return _canonical(value)[0]
 
 
 _TRAITS = "kslfrw"  # a letter for each field from `kind` on

@@ -6,17 +6,18 @@ if runs are exchangeable, the next success passes the k-th highest of n with pro
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from math import ceil, log
-from statistics import fmean
+from math import ceil
 from typing import NamedTuple
 
 from loopscope.findings.calibration import USUAL_PATIENCE, Calibration
 from loopscope.findings.thresholds import Thresholds
 from loopscope.findings.trail import CERTAIN, GROWTH, ITERATION, PRESSURE, TOKENS, TURNS, Trail
 
-MIN_RUNS = 10
-MIN_SUCCESSES = 5
+MIN_RUNS = 15
+_LEAST_SUCCESSES = 3
 _AIM = 0.75  # of the acceptable loss, since one history is a sample and the best of several limits is taken
+_LEAST_FAILURES = 5  # past a limit, as evidence that going on does not pay
+_MARGIN = 0.04  # beyond the order statistic; it widens where successes are too few to place so rare a quantile
 _CENSORED = ("stagnation", "abandoned")
 
 
@@ -46,7 +47,7 @@ def calibrate(history: Iterable[PastRun], thresholds: Thresholds) -> Calibration
         else:
             (past.censored if run.exit_reason in _CENSORED else past.failures).append(trail)
     successes, runs = len(past.successes), len(past.successes) + len(past.failures)
-    if successes < MIN_SUCCESSES or runs < MIN_RUNS:
+    if successes < _LEAST_SUCCESSES or runs < MIN_RUNS:
         return None
 
     loss = thresholds.acceptable_loss
@@ -70,8 +71,8 @@ def _with_limit(calibration: Calibration, past: _History) -> Calibration:
     total = sum(trail.end[spend] for trail in ended)
     best, most_saved = calibration, 0
     for column, field in ((TURNS, "max_turns"), (TOKENS, "max_tokens"), (GROWTH, "max_growth")):
-        if column != TURNS and spend == TURNS:
-            break
+        if (column == TURNS) != (spend == TURNS):
+            continue
         for limit in _limits(past, column, calibration):
             reached = [trail for trail in ended if trail.peak[column] > limit]
             recovered = sum(trail.peak[column] > limit for trail in past.successes)
@@ -80,7 +81,10 @@ def _with_limit(calibration: Calibration, past: _History) -> Calibration:
                 for trail in reached
                 for by_rules in [trail.first_past(PRESSURE, calibration.patience)]
             )
-            if saved * (calibration.successes + 1) >= (recovered + 1) * total and len(reached) > recovered:
+            if (
+                saved * (calibration.successes + 1) >= (recovered + 1) * total
+                and len(reached) - recovered >= _LEAST_FAILURES
+            ):
                 if saved > most_saved:
                     found = {field: limit, "reached": len(reached), "recovered": recovered}
                     best, most_saved = replace(calibration, **found), saved
@@ -96,15 +100,12 @@ def _limits(past: _History, column: int, calibration: Calibration) -> Iterator[i
     # Where runs were cut off beyond every success, history cannot show that cutting sooner is safe.
     floor = min((t.end[column] for t in past.censored if t.end[column] > peaks[0][0]), default=0)
     allowed = calibration.acceptable_loss * (sum(weight for _, weight in peaks) + 1)
-    if allowed < 0.5:
-        # Too few successes to place so rare a quantile: go beyond the highest along an exponential tail.
-        top = [peak for peak, _ in peaks[: max(2, len(peaks) // 4) + 1]]
-        yield max(floor, min(CERTAIN, ceil(top[0] + (fmean(top[:-1]) - top[-1]) * log(0.5 / allowed))))
-        return
+    margin = 1 + _MARGIN * max(1, 0.5 / allowed)
     lost = max(0, int(_AIM * allowed) - 1)
     while True:
         above = 0.0
-        yield max(floor, next((peak for peak, weight in peaks if (above := above + weight) > lost), peaks[-1][0]))
+        peak = next((peak for peak, weight in peaks if (above := above + weight) > lost), peaks[-1][0])
+        yield max(floor, int(min(CERTAIN, peak * margin)))
         if not lost:
             return
         lost //= 2

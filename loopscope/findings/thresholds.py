@@ -24,7 +24,7 @@ class Thresholds:
     identical_results: int = 6
     fruitless_searches: int = 7
     idle_turns: int = 8
-    futile_turns: int = 3
+    futile_turns: int = 4
     plateau_turns: int = 10
     noisy_plateau_turns: int = 40
     oscillations: int = 4

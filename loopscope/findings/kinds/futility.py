@@ -7,7 +7,7 @@ from loopscope.findings.turns import Call, Turn
 
 _ADVICE = "Step back and reread the task: variations on this call are not raising the score."
 _FEW_SCORES = 5  # a score with more values than this is noisy, and repeats itself by chance
-_SHARED_WORDS = 0.5
+_SHARED_WORDS = 0.3
 
 
 class Futility(Rule):
@@ -16,6 +16,7 @@ class Futility(Rule):
     _scores: tuple[float, ...] = ()
     _action = _records = ""
     _words = 0
+    _polling = False
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
         scores = turn.scores
@@ -31,12 +32,13 @@ class Futility(Rule):
         if not self._another_try(call, turn) or moved_on:
             self._count = max(0, self._count - 1)
             return None
-        self._count += known_score
-        pressure = self._count / (limits.futile_turns * max(1, scores.pace))
+        if known_score:
+            self._count += 2 if call.seen_at else 1  # the very same call and result counts double
+        pressure = self._count / (limits.futile_turns * (scores.pace if scores.gains > 1 else 1))
         if pressure < 0.75:
             return None
         evidence = (
-            f"{self._count} more tries only repeated earlier scores; the best is still "
+            f"Try after try only repeats earlier scores; the best is still "
             f"{scores.shown(scores.best)}, from iteration {scores.best_iteration}."
         )
         return Signal(evidence, _ADVICE, pressure, quoted(call.use), "futile_turns")
@@ -50,8 +52,11 @@ class Futility(Rule):
         same_call, same_records = call.action == self._action, records == self._records
         shared = (words & self._words).bit_count() / ((words | self._words).bit_count() or 1)
         self._action, self._records, self._words = call.action, records, words
+        self._polling = same_call and not use.error and (self._polling or call.informs)
         if same_call or len(turn.calls) > 1:
-            return not turn.informed and call.seen_at is not None
-        if same_records and shared >= _SHARED_WORDS:
-            return True
-        return turn.scores.varied and (use.error or (same_records and not turn.informed))
+            return not (turn.informed or self._polling) and call.seen_at is not None
+        dead_end = use.error or not turn.informed
+        variation = same_records and shared >= _SHARED_WORDS
+        if not turn.scores.varied:  # nothing shows that the score answers to these calls: the agent may be reading
+            return (variation and dead_end) or (use.error and not turn.informed)
+        return variation or use.error or (same_records and dead_end)
