@@ -9,7 +9,7 @@ from loopscope_sdk import session
 from loopscope_sdk.blocks import Block
 from loopscope_sdk.faults import guarded
 from loopscope_sdk.scope import Scope
-from loopscope_sdk.spans import ended, now, open_span
+from loopscope_sdk.spans import OpenSpan, now
 from loopscope_sdk.values import MOST_NAMES, amount, flag, number, text, texts
 
 DEFAULT_NAME = "check"
@@ -38,7 +38,8 @@ def count(found: Outcome, turn: Scope) -> dict[str, Any]:
     with turn.journal.lock:
         work = progress.holder(turn.work)
         progress.check(result, found.score, work)
-        progress.tally.cost(found.usd, None, work)
+        if found.usd is not None:
+            progress.tally.cost(found.usd, None, work)
     attributes: dict[str, Any] = {names.SPAN: names.CHECK_SPAN}
     for name, value in (
         (names.PASSED, result.passed),
@@ -80,7 +81,7 @@ class Check(Block):
     @guarded
     def _enter(self) -> None:
         turn = self._turn
-        span = open_span(self._name, turn.span.context)
+        span = OpenSpan(self._name, turn.span.context)
         self._scope = Scope(turn.journal, span, turn.stamp, turn.work, self._name, turn.owner)
         self._scope.enter()
 
@@ -90,4 +91,4 @@ class Check(Block):
         if scope:
             scope.leave()
             failure = session.current.privacy.failure(error) if error else None
-            session.current.send(ended(scope.span, count(self._outcome, self._turn) | scope.stamp, failure, now()))
+            session.current.send(scope.span.ended(count(self._outcome, self._turn) | scope.stamp, failure, now()))

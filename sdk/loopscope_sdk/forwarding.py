@@ -8,7 +8,7 @@ from typing import Any
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import Event, ReadableSpan, SpanProcessor
 from opentelemetry.sdk.trace import Span as LiveSpan
-from opentelemetry.trace import Status, StatusCode
+from opentelemetry.trace import Status, StatusCode, get_current_span
 
 from loopscope import conventions as names
 from loopscope.dialects import read
@@ -41,7 +41,7 @@ class Forwarder(SpanProcessor):
     @guarded
     def _started(self, span: LiveSpan, parent_context: Context | None) -> None:
         parent = self._open.get((span.parent.trace_id, span.parent.span_id)) if span.parent else None
-        scope = parent.scope if parent else scope_of(span.parent.span_id) if span.parent else None
+        scope = parent.scope if parent else scope_of(get_current_span(parent_context))
         around = scope_in(parent_context) or scope_in()
         if scope is None or (around and around.journal is scope.journal and scope.work is None):
             scope = around

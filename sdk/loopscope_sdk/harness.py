@@ -1,7 +1,5 @@
 """Internal: what `loopscope wrap` needs of the SDK beyond its public names."""
 
-from opentelemetry.sdk.trace import ReadableSpan
-
 from loopscope.usage import Usage
 from loopscope_sdk import session
 from loopscope_sdk.delivery.link import connector
@@ -10,12 +8,13 @@ from loopscope_sdk.models import report
 from loopscope_sdk.privacy import Privacy
 from loopscope_sdk.replies import Reply
 from loopscope_sdk.runs import Run
+from loopscope_sdk.spans import EndedSpan
 from loopscope_sdk.turns import Turn
 
 
 class Recording:
     def __init__(self) -> None:
-        self.spans: list[ReadableSpan] = []
+        self.spans: list[EndedSpan] = []
 
     def otlp(self) -> bytes:
         """Every span so far, as one ExportTraceServiceRequest."""
@@ -32,6 +31,11 @@ def init(url: str | None, token: str | None = None, excerpts: bool = True) -> Re
     connect = connector(url, token, spooled=False)
     session.replace(session.Session(Privacy(excerpts), connect=connect, copy=recording.spans.append)).close()
     return recording
+
+
+def flush(timeout: float) -> bool:
+    """As `ls.flush`, but a server that refuses the connection ends the wait at once."""
+    return session.current.flush(timeout, patient=False)
 
 
 def printed(turn: Turn, provider: str | None, model: str | None, usage: Usage | None, usd: float | None) -> None:

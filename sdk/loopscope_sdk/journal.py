@@ -14,7 +14,7 @@ from loopscope_sdk.faults import guarded
 from loopscope_sdk.plan import Plan
 from loopscope_sdk.progress import Progress, Stop
 from loopscope_sdk.scope import Scope, scope_in
-from loopscope_sdk.spans import ended, now, open_span
+from loopscope_sdk.spans import OpenSpan, now
 from loopscope_sdk.values import present
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Journal:
         self._next_heartbeat = time.monotonic() + session.current.first_heartbeat_seconds
         # A run joins the application's trace, but not that of another run which happens to be current.
         above = trace.get_current_span().get_span_context()
-        span = open_span(plan.loop, above if above.is_valid and scope_in() is None else None)
+        span = OpenSpan(plan.loop, above if above.is_valid and scope_in() is None else None)
         self.scope = Scope(self, span, {names.RUN_ID: plan.id}, owner=owner)
 
     @guarded
@@ -112,7 +112,7 @@ class Journal:
             }
         if not self.inherited:
             failure = privacy.failure(error) if error else None
-            session.current.send(ended(self.scope.span, self.attributes | present(said), failure, now()))
+            session.current.send(self.scope.span.ended(self.attributes | present(said), failure, now()))
 
     @guarded
     def abandon(self) -> None:

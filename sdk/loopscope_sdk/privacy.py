@@ -11,6 +11,7 @@ from loopscope_sdk.values import text
 
 # The hook reads far past the end of the excerpt, since it would not know a secret that was cut in two.
 REDACTED_CHARS = 16_384
+_FAILED = Status(StatusCode.ERROR)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Privacy:
 
     def failure(self, error: object) -> Status:
         """A span's status for an exception, a message or a plain True."""
-        message = self.excerpt(text(error, REDACTED_CHARS)) if isinstance(error, BaseException | str) else None
+        if not isinstance(error, BaseException | str):
+            return _FAILED
+        message = self.excerpt(text(error, REDACTED_CHARS))
         kind = type(error).__name__ if isinstance(error, BaseException) else None
         return Status(StatusCode.ERROR, ": ".join(filter(None, (kind, message))) or None)

@@ -6,6 +6,7 @@ import time
 from collections import deque
 from typing import NamedTuple
 
+from loopscope import conventions as names
 from loopscope.findings import CheckResult, Detector, Thresholds
 from loopscope_sdk import session
 from loopscope_sdk.budget import spent
@@ -156,7 +157,9 @@ class Progress:
         self._warn_of_unpriced(work)
         self._see(work)
         if self._early is not None:
-            self._early = [*self._early, work] if len(self._early) < _MOST_REPLAYED else None
+            self._early.append(work)
+            if len(self._early) > _MOST_REPLAYED:
+                self._early = None
 
     @guarded
     def _see(self, work: Work) -> None:
@@ -164,7 +167,8 @@ class Progress:
         self.detector.see(work.step(own_depth, self.tally.guidance.waiting_tools))
 
     def _warn_of_unpriced(self, work: Work) -> None:
-        if not self.tally.unpriced or self.plan.budget.usd is None:
+        # `wrap` says so in its own words.
+        if not self.tally.unpriced or self.plan.budget.usd is None or self.plan.described[names.HARNESS] == "wrap":
             return
         for call in work.calls:
             if call.picos is None:

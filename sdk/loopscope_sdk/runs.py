@@ -201,6 +201,9 @@ class Run(Standing, Block):
                 part.scope.leave()
 
 
+run = Run
+
+
 class _AsyncTurns:
     """No async generator, which would be closed later and in another task."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-from weakref import WeakValueDictionary
 
 from opentelemetry import context as otel_context
 from opentelemetry import trace
@@ -12,17 +11,16 @@ from opentelemetry.context import Context
 from opentelemetry.trace import Status
 
 from loopscope_sdk import session
-from loopscope_sdk.spans import OpenSpan, whole_span
+from loopscope_sdk.spans import OpenSpan
 from loopscope_sdk.work import Work
 
 if TYPE_CHECKING:
     from loopscope_sdk.journal import Journal
 
 _KEY = otel_context.create_key("loopscope")
-_by_span_id: WeakValueDictionary[int, Scope] = WeakValueDictionary()
 
 
-@dataclass(slots=True, weakref_slot=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Scope:
     """A run, a turn or a timed check."""
 
@@ -45,7 +43,7 @@ class Scope:
             self.outer = otel_context.get_current()
             self.inner = otel_context.set_value(_KEY, self, trace.set_span_in_context(self.span, self.outer))
             otel_context.attach(self.inner)
-            _by_span_id[self.span.context.span_id] = self
+            self.span.scope = self
 
     def leave(self) -> None:
         """Safe in any order and from any context, which `detach` is not: a generator may be closed anywhere."""
@@ -63,7 +61,7 @@ class Scope:
     ) -> None:
         if session.current.listening:
             attributes.update(self.stamp)
-            session.current.send(whole_span(name, self.span.context, attributes, failure, start_ns))
+            session.current.send(self.span.child(name, attributes, failure, start_ns))
 
 
 def scope_in(context: Context | None = None) -> Scope | None:
@@ -71,9 +69,9 @@ def scope_in(context: Context | None = None) -> Scope | None:
     return scope if isinstance(scope, Scope) else None
 
 
-def scope_of(span_id: int) -> Scope | None:
-    """For a span that was given its parent, by a traceparent say, and not the whole context."""
-    return _by_span_id.get(span_id)
+def scope_of(span: trace.Span) -> Scope | None:
+    """For code that hands a thread the current span, and not the whole context."""
+    return span.scope if isinstance(span, OpenSpan) and isinstance(span.scope, Scope) else None
 
 
 def current_scope() -> Scope | None:

@@ -10,11 +10,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
-from opentelemetry.sdk.trace import ReadableSpan
-
 from loopscope_sdk.faults import guarded
 from loopscope_sdk.guidance import Guidance
 from loopscope_sdk.privacy import Privacy
+from loopscope_sdk.spans import EndedSpan
 
 if TYPE_CHECKING:
     from loopscope_sdk.delivery.adviser import Adviser
@@ -37,7 +36,7 @@ class Session:
     privacy: Privacy = field(default_factory=Privacy)
     flush_on_end: bool = False
     connect: Connect | None = None
-    copy: Callable[[ReadableSpan], None] | None = None  # it is given every span too
+    copy: Callable[[EndedSpan], None] | None = None  # it is given every span too
     began: Callable[[object], None] | None = None  # `testing.capture` is given every run
     unusable: bool = False  # `init` was called, and nothing can be sent
     first_heartbeat_seconds: float = 1.0
@@ -59,7 +58,7 @@ class Session:
                     _close_with_worker()
         return self._link
 
-    def send(self, span: ReadableSpan) -> None:
+    def send(self, span: EndedSpan) -> None:
         if self.copy:
             self.copy(span)
         if link := self._link or self.link():
@@ -91,9 +90,9 @@ class Session:
         else:
             guarded(self.run_ended)()
 
-    def flush(self, timeout: float) -> bool:
+    def flush(self, timeout: float, patient: bool = True) -> bool:
         link = self.link()
-        return link[0].flush(timeout) if link else not self.unusable
+        return link[0].flush(timeout, patient) if link else not self.unusable
 
     def close(self) -> None:
         if self._link:

@@ -4,17 +4,17 @@ import os
 import random
 from functools import cache
 from time import time_ns
-from typing import Any
+from typing import Any, NamedTuple
 
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import ReadableSpan, Span
+from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
-from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
+from opentelemetry.trace import NonRecordingSpan, SpanContext, Status, StatusCode, TraceFlags
 
 from loopscope import __version__
 
-SCOPE = InstrumentationScope("loopscope", __version__)
+_SCOPE = InstrumentationScope("loopscope", __version__)
 _SAMPLED = TraceFlags(TraceFlags.SAMPLED)
 _UNSET = Status(StatusCode.UNSET)
 
@@ -37,8 +37,46 @@ class Ids(IdGenerator):
 IDS = Ids()
 
 
-class OpenSpan(Span):
-    """A run, an iteration or a timed check: the current span while it lasts."""
+class OwnSpan(NamedTuple):
+    """An ended span. It takes OpenTelemetry's form only when it is encoded, outside the agent's thread."""
+
+    name: str
+    trace_id: int
+    span_id: int
+    parent: SpanContext | None
+    attributes: dict[str, Any]
+    failure: Status | None
+    start_ns: int
+    end_ns: int
+
+
+EndedSpan = OwnSpan | ReadableSpan
+
+
+class OpenSpan(NonRecordingSpan):
+    """A run, an iteration or a timed check: the current span while it lasts.
+
+    To other instrumentation it is like a sampled parent in another process, so that none writes the user's text on it.
+    """
+
+    scope: object = None
+
+    def __init__(self, name: str, parent: SpanContext | None) -> None:
+        trace_id = parent.trace_id if parent else IDS.generate_trace_id()
+        self.context = SpanContext(trace_id, IDS.generate_span_id(), False, _SAMPLED)
+        super().__init__(self.context)
+        self._name, self._parent, self._start_ns = name, parent, now()
+
+    def ended(self, attributes: dict[str, Any], failure: Status | None, end_ns: int) -> OwnSpan:
+        trace_id, span_id = self.context.trace_id, self.context.span_id
+        return OwnSpan(self._name, trace_id, span_id, self._parent, attributes, failure, self._start_ns, end_ns)
+
+    def child(self, name: str, attributes: dict[str, Any], failure: Status | None, start_ns: int | None) -> OwnSpan:
+        """Something that is over when the SDK hears of it. With no known start it has no length."""
+        parent, end_ns = self.context, now()
+        return OwnSpan(
+            name, parent.trace_id, IDS.generate_span_id(), parent, attributes, failure, start_ns or end_ns, end_ns
+        )
 
 
 @cache
@@ -55,51 +93,17 @@ def now() -> int:
     return time
 
 
-def open_span(name: str, parent: SpanContext | None) -> OpenSpan:
-    span = OpenSpan(name, _child_of(parent), parent, resource=resource(), instrumentation_scope=SCOPE)
-    span.start(now())
-    return span
-
-
-def ended(span: OpenSpan, attributes: dict[str, Any], failure: Status | None, end_ns: int) -> ReadableSpan:
-    """Ends it, and gives it with these attributes. Of those that other code set on it, only Loopscope's stay."""
-    if span.attributes:
-        attributes = {
-            name: value for name, value in span.attributes.items() if name.startswith("loopscope.")
-        } | attributes
-    if span.is_recording():
-        span.end(end_ns)
+def readable(span: EndedSpan) -> ReadableSpan:
+    if not isinstance(span, OwnSpan):
+        return span
     return ReadableSpan(
         span.name,
-        span.context,
+        SpanContext(span.trace_id, span.span_id, False, _SAMPLED),
         span.parent,
-        span.resource,
-        attributes,
-        status=failure or _UNSET,
-        start_time=span.start_time,
-        end_time=end_ns,
-        instrumentation_scope=SCOPE,
-    )
-
-
-def whole_span(
-    name: str, parent: SpanContext, attributes: dict[str, Any], failure: Status | None, start_ns: int | None
-) -> ReadableSpan:
-    """Something that is over when the SDK hears of it. With no known start it has no length."""
-    end_ns = now()
-    return ReadableSpan(
-        name,
-        _child_of(parent),
-        parent,
         resource(),
-        attributes,
-        status=failure or _UNSET,
-        start_time=start_ns or end_ns,
-        end_time=end_ns,
-        instrumentation_scope=SCOPE,
+        span.attributes,
+        status=span.failure or _UNSET,
+        start_time=span.start_ns,
+        end_time=span.end_ns,
+        instrumentation_scope=_SCOPE,
     )
-
-
-def _child_of(parent: SpanContext | None) -> SpanContext:
-    trace_id = parent.trace_id if parent else IDS.generate_trace_id()
-    return SpanContext(trace_id, IDS.generate_span_id(), False, _SAMPLED)

@@ -23,12 +23,15 @@ class Tally:
     def usd(self) -> float | None:
         """None where there are costs and none has a price."""
         picos, rate = self._picos + self._minute_picos(self._minutes), self.guidance.human_usd_per_hour
-        picos += sum(self._tools.get(name, 0) * each for name, each in self.guidance.tool_picos.items())
+        for name, each in self.guidance.tool_picos.items():
+            picos += self._tools.get(name, 0) * each
         unknown = self.unpriced or (self._minutes and rate is None)
         return None if unknown and not picos and not self._priced else picos / PICOS_PER_USD
 
     def twin(self, call: Call, work: Work) -> Call | None:
         """An earlier report of the same call: by its response id, or by its counts when one report is the SDK's."""
+        if not work.calls:
+            return None
         nearby = work.calls[: -_NEARBY_CALLS - 1 : -1]
         if call.response_id:
             for earlier in nearby:

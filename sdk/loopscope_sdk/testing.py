@@ -14,6 +14,7 @@ from loopscope_sdk import faults, session
 from loopscope_sdk.forwarding import plain_span
 from loopscope_sdk.privacy import Privacy
 from loopscope_sdk.runs import Run
+from loopscope_sdk.spans import EndedSpan, readable
 
 __all__ = ["Captured", "CapturedCall", "CapturedRun", "capture"]
 
@@ -63,6 +64,9 @@ class Captured:
             raise AssertionError(f"One run was expected, and {len(self._runs)} were captured")
         return self.runs[0]
 
+    def _ended(self, span: EndedSpan) -> None:
+        self.spans.append(readable(span))
+
     def _began(self, run: object) -> None:
         if isinstance(run, Run):
             self._runs.append(run)
@@ -91,7 +95,7 @@ def capture(*, excerpts: bool = True, redact: Callable[[str], str | None] | None
     Inside it, a fault in the SDK is raised and not logged.
     """
     captured = Captured()
-    held = session.Session(Privacy(excerpts, redact), copy=captured.spans.append, began=captured._began)
+    held = session.Session(Privacy(excerpts, redact), copy=captured._ended, began=captured._began)
     before, was_strict = session.replace(held), faults.strict
     faults.strict = True
     faults.forget_warnings()

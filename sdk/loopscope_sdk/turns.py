@@ -15,7 +15,7 @@ from loopscope_sdk.plan import INTENT_CHARS
 from loopscope_sdk.replies.reply import Reply, given
 from loopscope_sdk.reports import Reports
 from loopscope_sdk.scope import Scope, current_scope
-from loopscope_sdk.spans import ended, now, open_span
+from loopscope_sdk.spans import OpenSpan, now
 from loopscope_sdk.tools import report_tool
 from loopscope_sdk.values import MOST_NAMES, flag, number, text, texts
 from loopscope_sdk.work import Work
@@ -34,7 +34,7 @@ class Turn(Block):
         self._journal = journal
         self._work = journal.progress.begin()
         self._work.intent = journal.attributes.get(names.INTENT)
-        span = open_span("iteration", journal.scope.span.context)
+        span = OpenSpan("iteration", journal.scope.span.context)
         stamp = {**journal.scope.stamp, names.ITERATION: self.number}
         self._scope = Scope(journal, span, stamp, self._work, owner=self)
         self._reports = Reports()
@@ -196,7 +196,7 @@ class Turn(Block):
             if value is not None:
                 attributes[name] = value
         failure = session.current.privacy.failure(error) if error else None
-        session.current.send(ended(self._scope.span, attributes, failure, self._left_ns or now()))
+        session.current.send(self._scope.span.ended(attributes, failure, self._left_ns or now()))
         journal.shown()
         with journal.lock:
             journal.progress.end(work)

@@ -16,6 +16,8 @@ MOST_NAMES = 2_000
 def text(value: object, limit: int = NAME_CHARS) -> str | None:
     if value is None:
         return None
+    if type(value) is str and value.isascii():
+        return value[:limit] or None
     if type(value) is not str:
         try:
             value = str(value.value if isinstance(value, Enum) else value)
@@ -50,7 +52,7 @@ def number(value: Any, what: str) -> float | None:
 
 def amount(value: object, what: str) -> float | None:
     """Dollars or minutes."""
-    found = number(value, what)
+    found = None if value is None else number(value, what)
     if found is None or 0 <= found <= MAX_SPAN_USD:
         return found
     warn_once("Loopscope ignored %s: it must be from 0 to %s.", what, f"{MAX_SPAN_USD:,}")

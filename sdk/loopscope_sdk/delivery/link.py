@@ -1,5 +1,7 @@
 """Joins a session to a collector."""
 
+from importlib import import_module
+
 from loopscope.usage import Usage
 from loopscope_sdk.delivery.adviser import Adviser
 from loopscope_sdk.delivery.destination import find_destination
@@ -17,4 +19,6 @@ def connector(url: str | None, token: str | None, spooled: bool) -> Connect:
     # Loaded now and not in the first turn. Loading them in a thread could leave a forked child a locked import.
     LIST_PRICES.price("openai", "gpt-5-mini", Usage(1, 1), now())
     resource()
+    import_module("loopscope_sdk.current")
+    import_module("loopscope_sdk.forwarding")
     return lambda session: (Sender(destination, spool, show_life), Adviser(destination, session.guidance))

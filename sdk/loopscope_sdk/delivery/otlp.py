@@ -8,17 +8,17 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
-from opentelemetry.sdk.trace import ReadableSpan
 
 from loopscope_sdk.faults import warn_once
+from loopscope_sdk.spans import EndedSpan, readable
 
 CONTENT_TYPE = "application/x-protobuf"
 
 
-def encode(spans: Sequence[ReadableSpan]) -> bytes:
+def encode(spans: Sequence[EndedSpan]) -> bytes:
     """A span that cannot be encoded costs no other."""
     try:
-        return encode_spans(spans).SerializeToString()
+        return encode_spans([readable(span) for span in spans]).SerializeToString()
     except Exception:
         if len(spans) > 1:
             return b"".join(encode([span]) for span in spans)

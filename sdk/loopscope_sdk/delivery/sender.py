@@ -6,14 +6,13 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from opentelemetry.sdk.trace import ReadableSpan
-
 from loopscope_sdk.delivery import otlp
 from loopscope_sdk.delivery.backlog import Backlog
 from loopscope_sdk.delivery.destination import Destination
 from loopscope_sdk.delivery.posting import post
 from loopscope_sdk.delivery.spool import Spool
 from loopscope_sdk.faults import guarded, log
+from loopscope_sdk.spans import EndedSpan
 
 PACK_SECONDS = 0.25
 _PACK_SPANS = 512
@@ -28,7 +27,7 @@ class Sender:
     def __init__(self, destination: Destination, spool: Spool | None, tick: Callable[[], object]) -> None:
         self._destination = destination
         self._tick = tick
-        self._spans: deque[ReadableSpan] = deque()
+        self._spans: deque[EndedSpan] = deque()
         self._backlog = Backlog(spool)
         self._packing = threading.RLock()
         self._closed = threading.Event()
@@ -46,7 +45,7 @@ class Sender:
         for work in (self._keep_packing, self._keep_posting):
             threading.Thread(target=work, name="loopscope", daemon=True).start()
 
-    def add(self, span: ReadableSpan) -> None:
+    def add(self, span: EndedSpan) -> None:
         self._spans.append(span)
         if len(self._spans) > _MOST_UNPACKED:
             self._pack()

@@ -58,7 +58,7 @@ def field(value: Any, name: str) -> Any:
 
 
 def given(**counts: object) -> dict[str, object]:
-    return {name: _plain(count) for name, count in counts.items() if count is not None}
+    return {name: count if type(count) is int else _plain(count) for name, count in counts.items() if count is not None}
 
 
 def _plain(count: Any) -> object:
