@@ -11,8 +11,8 @@ from loopscope_cli.demo import coding, support, tuning
 from loopscope_cli.demo.simulation import SimulatedRun, otlp_request
 
 CONFIG = Path(__file__).with_name("demo.toml")
-LOOPS = (coding.LOOP, support.LOOP, tuning.LOOP)
 _SEED = 7
+_PROTOBUF = {"Content-Type": "application/x-protobuf"}
 _RUNS_PER_REQUEST = 100
 
 
@@ -28,7 +28,7 @@ def fill(url: str, token: str | None = None, scale: float = 1) -> int:
     """Sends the history to a server that was started with CONFIG, and returns the number of runs."""
     now = time.time()
     runs, today = simulate(now, scale), datetime.fromtimestamp(now, UTC).isoformat()
-    headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
+    headers = {b"Authorization": f"Bearer {token}".encode()} if token else {}
     with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as server:
         # Late truth goes first and waits for its runs, so that no run is ever judged without it.
         verdicts = [verdict for run in runs for verdict in run.verdicts if verdict["decided_at"] < today]
@@ -37,5 +37,5 @@ def fill(url: str, token: str | None = None, scale: float = 1) -> int:
         server.post("/api/v1/costs", json=costs).raise_for_status()
         for first in range(0, len(runs), _RUNS_PER_REQUEST):
             spans = [span for run in runs[first : first + _RUNS_PER_REQUEST] for span in run.spans]
-            server.post("/v1/traces", content=otlp_request(spans)).raise_for_status()
+            server.post("/v1/traces", content=otlp_request(spans), headers=_PROTOBUF).raise_for_status()
     return len(runs)

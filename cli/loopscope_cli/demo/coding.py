@@ -43,7 +43,7 @@ def _begin(dice: Random, number: int, start: float, task: str, team: str, versio
         names.VERSION: version,
         names.TAG_PREFIX + "team": team,
         names.INTENT: f"Make the failing tests of {_TEAMS[team]} pass",
-        names.SCOPE: [f"{_TEAMS[team]}/*"],
+        names.SCOPE: (f"{_TEAMS[team]}/*",),
         names.BUDGET_ITERATIONS: _BUDGET,
     }
     return SimulatedRun(dice, LOOP, f"coding-{number:04}", start, attributes)
@@ -52,10 +52,10 @@ def _begin(dice: Random, number: int, start: float, task: str, team: str, versio
 def _work(run: SimulatedRun, package: str, version: str, trouble: str | None, budget: int) -> tuple[bool, bool]:
     """Whether the tests passed in the end, and whether the agent stopped on its own word."""
     dice = run.dice
-    model = "claude-haiku-4-5" if version == "v3" else "claude-sonnet-4-5"
+    model = "claude-sonnet-4-5" if version == "v3" else "claude-opus-4-5"
     failing = dice.sample(_TESTS, dice.choice((1, 1, 2, 2, 3)))
     seesaw = [failing[0], next(test for test in _TESTS if test not in failing)]
-    context, cached, files = dice.randint(5_000, 8_000), 0, dice.sample(_FILES, len(_FILES))
+    context, cached, files = dice.randint(14_000, 22_000), 0, dice.sample(_FILES, len(_FILES))
     for turn in range(1, budget + 1):
         stuck = trouble if turn > 2 else None
         with run.iteration() as iteration:
@@ -87,7 +87,7 @@ def _work(run: SimulatedRun, package: str, version: str, trouble: str | None, bu
 def _edit(run: SimulatedRun, path: str, state: str, turn: int) -> int:
     added = 0
     if turn == 1 and run.dice.random() < 0.08:
-        added += run.tool("bash", {"command": "cat build.log"}, "Collecting wheels…", 38_000)
+        added += run.tool("bash", {"command": "cat build.log"}, "Collecting wheels…", 60_000)
     if turn <= 2 or run.dice.random() < 0.3:
         size, line = round(run.dice.lognormvariate(7.7, 0.6)), 40 * turn
         added += run.tool("read_file", {"path": path, "line": line}, f"# {path}, from line {line}", size)
@@ -97,10 +97,10 @@ def _edit(run: SimulatedRun, path: str, state: str, turn: int) -> int:
 def _review(run: SimulatedRun) -> None:
     dice = run.dice
     if dice.random() < 0.12:
-        run.later_cost(dice.uniform(0.02, 0.3), "human", "Code review", minutes=dice.randint(2, 6))
+        run.later_cost(dice.uniform(0.02, 0.3), "human", "Code review", minutes=dice.randint(1, 2))
     if dice.random() < 0.04:
         days = dice.uniform(0.5, 6)
         run.later_verdict(days, False, "revert", "The fix broke a case that no test covers")
-        run.later_cost(days, "rework", "Fixed by hand", minutes=dice.randint(5, 15))
+        run.later_cost(days, "rework", "Fixed by hand", minutes=dice.randint(2, 6))
         if dice.random() < 0.15:
-            run.later_cost(days, "risk", "Refunds after the faulty release", usd=25)
+            run.later_cost(days, "risk", "Refunds after the faulty release", usd=10)

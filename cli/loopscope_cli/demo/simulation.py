@@ -1,11 +1,16 @@
 """One simulated run: the spans that its agent would have sent, and what people would have posted about it later."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from random import Random
 from typing import Any
+
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, ArrayValue, KeyValue
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
+from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, ScopeSpans, Span, Status
 
 from loopscope import conventions as names
 from loopscope.digest import digest, digest_attributes
@@ -25,12 +30,12 @@ class SimulatedRun:
 
     def __init__(self, dice: Random, loop: str, run_id: str, start: float, attributes: Json) -> None:
         self.dice, self.id, self.clock = dice, run_id, start
-        self.spans: list[Json] = []
+        self.spans: list[Span] = []
         self.verdicts: list[Json] = []
         self.costs: list[Json] = []
-        self._start, self._trace_id, self._iterations = start, dice.randbytes(16).hex(), 0
+        self._start, self._trace_id, self._iterations = start, dice.randbytes(16), 0
         self._attributes = {names.LOOP: loop, names.RUN_ID: run_id, **attributes}
-        self._open = [dice.randbytes(8).hex()]
+        self._open = [dice.randbytes(8)]
 
     @contextmanager
     def iteration(self) -> Iterator[Json]:
@@ -46,8 +51,8 @@ class SimulatedRun:
     ) -> Iterator[None]:
         attributes = {names.SPAN: names.CHECK_SPAN, names.PASSED: passed, names.SCORE: score}
         listed = {
-            names.CHECK_PASSING: [test for test, ok in results.items() if ok] or None,
-            names.CHECK_FAILING: [test for test, ok in results.items() if not ok] or None,
+            names.CHECK_PASSING: tuple(test for test, ok in results.items() if ok) or None,
+            names.CHECK_FAILING: tuple(test for test, ok in results.items() if not ok) or None,
         }
         with self._span(name, attributes | listed, seconds):
             yield
@@ -70,7 +75,7 @@ class SimulatedRun:
         attributes = {
             "gen_ai.operation.name": "execute_tool",
             "gen_ai.tool.name": name,
-            names.FILES: [args["path"]] if name == "edit_file" else None,
+            names.FILES: (args["path"],) if name == "edit_file" else None,
             **digest_attributes(digest(args, "args"), "args"),
             **digest_attributes(digest(result, "result", tokens * 4), "result"),
         }
@@ -95,40 +100,37 @@ class SimulatedRun:
     @contextmanager
     def _span(self, name: str, attributes: Json, seconds: float = 0, error: bool = False) -> Iterator[None]:
         start = self.clock
-        self._open.append(self.dice.randbytes(8).hex())
+        self._open.append(self.dice.randbytes(8))
         yield
         self.clock += seconds * self.dice.uniform(0.7, 1.4)
         self._record(name, self._open.pop(), start, attributes, error)
 
-    def _record(self, name: str, span_id: str, start: float, attributes: Json, error: bool) -> None:
-        self.spans.append(
-            {
-                "traceId": self._trace_id,
-                "spanId": span_id,
-                "parentSpanId": self._open[-1] if self._open else "",
-                "name": name,
-                "startTimeUnixNano": round(start * 1e6) * 1_000,
-                "endTimeUnixNano": round(self.clock * 1e6) * 1_000,
-                "attributes": _key_values(attributes),
-                "status": {"code": 2 if error else 0},
-            }
+    def _record(self, name: str, span_id: bytes, start: float, attributes: Json, error: bool) -> None:
+        span = Span(
+            trace_id=self._trace_id,
+            span_id=span_id,
+            parent_span_id=self._open[-1] if self._open else b"",
+            name=name,
+            start_time_unix_nano=round(start * 1e6) * 1_000,
+            end_time_unix_nano=round(self.clock * 1e6) * 1_000,
+            attributes=[_pair(key, value) for key, value in attributes.items() if value is not None],
+            status=Status(code=Status.STATUS_CODE_ERROR) if error else None,
         )
+        self.spans.append(span)
 
 
-def otlp_request(spans: list[Json]) -> bytes:
-    resource = {"attributes": _key_values({"service.name": "loopscope-demo"})}
-    request = {"resourceSpans": [{"resource": resource, "scopeSpans": [{"scope": {"name": "demo"}, "spans": spans}]}]}
-    return json.dumps(request, separators=(",", ":")).encode()
+def otlp_request(spans: list[Span]) -> bytes:
+    resource = Resource(attributes=[_pair("service.name", "loopscope-demo")])
+    sent = ResourceSpans(resource=resource, scope_spans=[ScopeSpans(spans=spans)])
+    return ExportTraceServiceRequest(resource_spans=[sent]).SerializeToString()
 
 
-_VALUE_KEYS = {bool: "boolValue", int: "intValue", float: "doubleValue", str: "stringValue"}
+_VALUE_FIELDS = {bool: "bool_value", int: "int_value", float: "double_value", str: "string_value"}
 
 
-def _key_values(attributes: Json) -> list[Json]:
-    return [{"key": key, "value": _any_value(value)} for key, value in attributes.items() if value is not None]
-
-
-def _any_value(value: object) -> Json:
-    if isinstance(value, list):
-        return {"arrayValue": {"values": [_any_value(each) for each in value]}}
-    return {_VALUE_KEYS[type(value)]: value}
+@lru_cache(maxsize=4_096, typed=True)
+def _pair(key: str, value: Any) -> KeyValue:
+    if isinstance(value, tuple):
+        texts = ArrayValue(values=[AnyValue(string_value=text) for text in value])
+        return KeyValue(key=key, value=AnyValue(array_value=texts))
+    return KeyValue(key=key, value=AnyValue(**{_VALUE_FIELDS[type(value)]: value}))

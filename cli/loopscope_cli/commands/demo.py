@@ -1,0 +1,69 @@
+"""`loopscope demo`."""
+
+import threading
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import httpx
+import typer
+
+from loopscope.errors import LoopscopeError
+from loopscope_cli import environment
+from loopscope_cli.terminal import complain
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="For the dashboard, the API and OTLP/HTTP.")] = 4318,
+    host: Annotated[str, typer.Option(help="Beyond loopback, set LOOPSCOPE_TOKEN.")] = "127.0.0.1",
+    grpc_port: Annotated[int, typer.Option(min=0, max=65535, help="For OTLP/gRPC. 0 turns it off.")] = 0,
+    db: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Keep the demo's data in this file. By default none is kept.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="In place of the demo's configuration.")] = None,
+    allow_no_token: Annotated[
+        bool, typer.Option("--allow-no-token", help="Listen beyond loopback with no token.")
+    ] = False,
+) -> None:
+    """Serve four weeks of simulated history, with an example loop running live. It needs no key."""
+    from loopscope.config.file import load_config
+    from loopscope_cli import server
+    from loopscope_cli.demo import CONFIG, fill
+    from loopscope_cli.demo.live import keep_running
+
+    settings = load_config(config or CONFIG)
+    if db and db.exists():
+        _refuse_real_data(db)
+    stop, example = threading.Event(), threading.Lock()
+    with TemporaryDirectory(prefix="loopscope-demo-", ignore_cleanup_errors=True) as folder:
+
+        def feed(url: str) -> None:
+            try:
+                runs = fill(url, environment.variable("TOKEN"))
+            except httpx.HTTPError as error:
+                if not stop.wait(2):  # else it is only that the server is stopping
+                    complain(f"The simulated history could not be sent: {error}")
+                return
+            fate = "" if db else ", and drops all its data"
+            print(f"Open {url} to see {runs:,} simulated runs and a live one. Ctrl-C stops the demo{fate}.", flush=True)
+            with example:
+                keep_running(url, Path(folder), stop)
+
+        try:
+            file = db or Path(folder) / "demo.duckdb"
+            server.serve(file, settings, host, port, grpc_port, allow_no_token=allow_no_token, on_ready=feed)
+        finally:
+            stop.set()
+            example.acquire()  # once the example has ended
+
+
+def _refuse_real_data(db: Path) -> None:
+    from loopscope.store import Store
+
+    with closing(Store(db)) as store, store.reading() as session:
+        if session.rows("demo.holds_other_data")[0][0]:
+            raise LoopscopeError(f"{db} holds runs of your own, which the demo stays out of: name a new file.")
