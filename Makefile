@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # uv lives in the project's own environment, so a machine needs only Python and make.
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint lock record
 
 demo: $(VENV)/.server
 	$(BIN)/loopscope demo $(ARGS)
@@ -17,6 +17,10 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+# Runs the real frameworks again, each in an environment of its own. It needs Node.js.
+record: $(VENV)/.dev
+	$(BIN)/python examples/frameworks/record.py
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --extra server --group dev --universal --python-version 3.11 \

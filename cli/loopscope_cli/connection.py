@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import httpx
 import typer
@@ -35,6 +35,11 @@ class Api:
         with self.stream(method, path, **options) as response:
             response.read()
             return response
+
+    def download(self, path: str, file: IO[bytes]) -> None:
+        with self.stream("POST", path) as response:
+            file.writelines(response.iter_bytes())
+        file.flush()
 
     @contextmanager
     def stream(self, method: str, path: str, **options: Any) -> Iterator[httpx.Response]:
@@ -85,7 +90,7 @@ def connect(url: str | None, db: Path | None, config: Path | None = None, *, cre
 
 
 @contextmanager
-def _served(url: str, token: str | None) -> Iterator[Api]:
+def _served(url: str, token: str | None, *, remote: bool = True) -> Iterator[Api]:
     try:
         address = httpx.URL(url if "://" in url else f"http://{url}")
     except httpx.InvalidURL as error:
@@ -95,7 +100,7 @@ def _served(url: str, token: str | None) -> Iterator[Api]:
     with httpx.Client(
         base_url=address, headers=headers, timeout=httpx.Timeout(None, connect=10), trust_env=not local
     ) as client:
-        yield Api(client, remote=True)
+        yield Api(client, remote=remote)
 
 
 def _by_file(stack: ExitStack, db: Path, config: Path | None, create: bool) -> Api:
@@ -117,4 +122,5 @@ def _by_file(stack: ExitStack, db: Path, config: Path | None, create: bool) -> A
     stack.callback(store.close)
     from loopscope_cli.in_process import in_process
 
-    return Api(stack.enter_context(in_process(store, environment.config_file(config))), remote=False)
+    own = stack.enter_context(in_process(store, environment.config_file(config)))
+    return stack.enter_context(_served(own.url, own.key, remote=False))

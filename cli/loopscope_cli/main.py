@@ -44,6 +44,9 @@ def main() -> None:
     except LoopscopeError as error:
         complain(str(error))
         sys.exit(1)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(1)
     except ModuleNotFoundError as error:
         if find_spec("duckdb") and find_spec("dash"):
             raise

@@ -38,6 +38,7 @@ def serve(
     port: int,
     grpc_port: int,
     *,
+    config_file: Path | None = None,
     allow_no_token: bool = False,
     on_ready: Callable[[str], None] | None = None,
 ) -> None:
@@ -51,7 +52,7 @@ def serve(
         listener = stack.enter_context(_listen(host, port))
         url = f"http://{_address(_EVERYWHERE.get(host, host), listener.getsockname()[1])}"
         stack.enter_context(posted(db, Signpost(url, access.owner_key or "")))
-        collector = Collector(store, config)
+        collector = Collector(store, config, config_file)
         # Dash runs on threads of its own, so a slow page holds up no request of an agent's.
         app = create_app(collector, access, WSGIMiddleware(create_dashboard(store, config), workers=6))  # type: ignore[arg-type]
         stack.enter_context(collector.running(config.server.public_url or url))

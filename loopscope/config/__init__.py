@@ -1,8 +1,9 @@
 """The configuration file."""
 
 from datetime import timedelta
+from typing import Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from loopscope.config.alerts import AlertsConfig, WebhookConfig
 from loopscope.config.loops import LoopConfig, Rates
@@ -15,6 +16,8 @@ from loopscope.findings import Thresholds
 
 class LedgerConfig(Section):
     """The part that decides figures. It holds no secret, and the database remembers it."""
+
+    model_config = ConfigDict(frozen=False)  # see `adopt`
 
     abandon_after: Duration = timedelta(hours=1)
     costs: Rates = Rates()
@@ -30,6 +33,15 @@ class LedgerConfig(Section):
         filled = {key: value for key, value in general.items() if getattr(own, key) is None}
         tools = self.costs.tool_usd_per_call | own.tool_usd_per_call
         return own.model_copy(update={**filled, "tool_usd_per_call": tools})
+
+    def for_the_ledger(self) -> dict[str, Any]:
+        """These settings as JSON, and none of a subclass's."""
+        return self.model_dump(mode="json", include=set(LedgerConfig.model_fields), exclude_defaults=True)
+
+    def adopt(self, other: "LedgerConfig") -> None:
+        """Takes on new prices and rates in place, so that every part of a running server sees them."""
+        for name in LedgerConfig.model_fields:
+            setattr(self, name, getattr(other, name))
 
 
 class Config(LedgerConfig):

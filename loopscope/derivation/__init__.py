@@ -6,21 +6,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from loopscope.config import LedgerConfig
+from loopscope.derivation.deletion import delete_runs
 from loopscope.derivation.gathering import by_trace
-from loopscope.derivation.passes import Passes
+from loopscope.derivation.passes import Outcome, Passes
 from loopscope.errors import UnavailableError
 from loopscope.findings import Calibration
 from loopscope.pricing import PriceList
-from loopscope.store import Session, Store, facts, outside, settings, spans
-from loopscope.store.facts import Replacement
+from loopscope.store import Session, Store, erasure, facts, outside, settings, spans
+from loopscope.store.prices import stored_table
 
 _log = logging.getLogger("loopscope")
 
 _WINDOW_BYTES = 8 * 2**20  # of spans in one pass: about 15,000 ordinary ones
+_DELETED_AT_ONCE = 500
 _WATERMARK = "derived_batch"
 _REBUILT = "rebuilt_batch"  # how far a rebuild has come; empty when none is under way
 
-_Work = Callable[[Session, list[str]], list[Replacement]]
+_Work = Callable[[Session, list[str]], Outcome]
 
 
 class Derivation:
@@ -58,7 +60,7 @@ class Derivation:
 
     def rebuild(self) -> None:
         """Derives every run again, at today's prices and rates. New spans are taken in between its steps."""
-        with self.held(), self._store.writing() as session:
+        with self._held(), self._store.writing() as session:
             settings.put(session, _REBUILT, "0")
             outside.reprice(session)
             self.prices, self._rebuilt = self._price_list(), 0
@@ -66,15 +68,32 @@ class Derivation:
             self.work()
 
     def calibration(self, loop: str) -> Calibration | None:
-        with self._pass():
-            with self._store.reading() as session:
-                snapshot = self._passes.calibrations.current(session, loop, self._passes.loop(loop), look=True)
-            with self._store.writing() as session:
-                self._passes.calibrations.save(session)
+        with self._pass(), self._store.reading() as session:
+            calibrations = self._passes.calibrations
+            snapshot = calibrations.current(session, loop, self._passes.loop(loop), stale_after=1)
+            with self._store.writing() as writing:
+                calibrations.save(writing)
         return snapshot.calibration if snapshot else None
 
+    def delete_run(self, run_id: str) -> int:
+        self.catch_up()
+        with self._held(), self._store.writing() as session:
+            return delete_runs(session, [run_id], self._config.mapping)
+
+    def delete_loop(self, loop: str) -> int:
+        """A few runs at a time, so that ingest goes on. Returns how many there were."""
+        self.catch_up()
+        deleted = 0
+        while True:
+            with self._held(), self._store.writing() as session:
+                run_ids = erasure.runs_of_loop(session, loop, _DELETED_AT_ONCE)
+                if not run_ids:
+                    erasure.forget_loop(session, loop)
+                    return deleted
+                deleted += delete_runs(session, run_ids, self._config.mapping)
+
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def _held(self) -> Iterator[None]:
         """No pass runs meanwhile, and what was remembered of the store is forgotten afterwards."""
         with self._turn:
             try:
@@ -83,7 +102,7 @@ class Derivation:
                 self._passes = Passes(self._config, self.prices)
 
     def _price_list(self) -> PriceList:
-        return PriceList([price.model_dump() for price in self._config.prices])
+        return PriceList([price.model_dump() for price in self._config.prices], stored_table(self._store))
 
     @contextmanager
     def _pass(self) -> Iterator[None]:
@@ -103,7 +122,7 @@ class Derivation:
                 until = spans.window_end(session, after, most, _WINDOW_BYTES)
                 new = by_trace(spans.between(session, after, until))
 
-            def work(session: Session, trace_ids: list[str]) -> list[Replacement]:
+            def work(session: Session, trace_ids: list[str]) -> Outcome:
                 return self._passes.extend(session, {trace_id: new[trace_id] for trace_id in trace_ids}, after, until)
 
             self._run(work, list(new), {_WATERMARK: str(until)})
@@ -119,7 +138,7 @@ class Derivation:
                 trace_ids = spans.traces_beginning(session, self._rebuilt, until)
             finished = until >= self.watermark
 
-            def work(session: Session, trace_ids: list[str]) -> list[Replacement]:
+            def work(session: Session, trace_ids: list[str]) -> Outcome:
                 return self._passes.revise(session, trace_ids, self.watermark)
 
             self._run(work, trace_ids, {_REBUILT: "" if finished else str(until)})
@@ -132,9 +151,9 @@ class Derivation:
         try:
             with self._pass():
                 with self._store.reading() as session:
-                    replacements = work(session, trace_ids)
+                    outcome = work(session, trace_ids)
                 with self._store.writing() as session:
-                    self._passes.save(session, replacements)
+                    self._passes.save(session, outcome)
                     facts.take_back(session, trace_ids)
                     _mark(session, marks)
         except UnavailableError:

@@ -11,7 +11,7 @@ from loopscope.store.calibrations import Snapshot
 
 _GROWTH = 1.1
 _HISTORY = 2_000  # the latest runs that a calibration is made from
-_LOOK_AGAIN_SECONDS = 30  # verdicts from outside lengthen a history with no new run
+_MOST_LOOPS = 4_096  # in memory
 
 
 @dataclass(slots=True)
@@ -20,7 +20,8 @@ class _Loop:
     runs_until_look: int = 0
     looked_at: float = -math.inf
     # These last for one pass, whose runs are not in the store yet.
-    stored: tuple[int, int, list[PastRun]] | None = None
+    counts: tuple[int, int] | None = None
+    stored: list[PastRun] | None = None
     unstored: list[PastRun] = field(default_factory=list)
 
 
@@ -41,9 +42,12 @@ class Calibrations:
             self._by_id[snapshot_id] = snapshot.calibration if snapshot else None
         return self._by_id[snapshot_id]
 
-    def current(self, session: Session, name: str, config: LoopConfig, *, look: bool = False) -> Snapshot | None:
-        loop = self._loops.get(name) or self._loops.setdefault(name, _Loop(calibrations.latest(session, name)))
-        if look or loop.runs_until_look <= 0 or time.monotonic() - loop.looked_at > _LOOK_AGAIN_SECONDS:
+    def current(self, session: Session, name: str, config: LoopConfig, stale_after: float = 30) -> Snapshot | None:
+        """Verdicts from outside lengthen a history with no new run, so it is also looked at every so many seconds."""
+        if name not in self._loops:
+            self._loops[name] = _Loop(calibrations.latest(session, name))
+        loop = self._loops[name]
+        if loop.runs_until_look <= 0 or time.monotonic() - loop.looked_at > stale_after:
             self._look(session, name, loop, config.stopping or Thresholds())
         return loop.snapshot
 
@@ -58,19 +62,21 @@ class Calibrations:
         """Ends a pass."""
         calibrations.save(session, self._unsaved)
         self._unsaved, self._by_id = [], {}
+        if len(self._loops) > _MOST_LOOPS:
+            self._loops.clear()
         for loop in self._loops.values():
-            loop.stored, loop.unstored = None, []
+            loop.counts, loop.stored, loop.unstored = None, None, []
 
     def _look(self, session: Session, name: str, loop: _Loop, thresholds: Thresholds) -> None:
-        loop.stored = loop.stored or calibrations.history(session, name, _HISTORY)
-        ended, verified, history = loop.stored
-        ended, verified = ended + len(loop.unstored), verified + len(loop.unstored)
+        loop.counts = loop.counts or calibrations.counts(session, name)
+        ended, verified = (count + len(loop.unstored) for count in loop.counts)
         due = math.ceil(loop.snapshot.runs * _GROWTH) if loop.snapshot else MIN_RUNS
         if verified >= due:
+            if loop.stored is None:
+                loop.stored = calibrations.history(session, name, _HISTORY) if loop.counts[1] else []
             number = (self._unsaved[-1].id if self._unsaved else calibrations.last_id(session)) + 1
-            loop.snapshot = Snapshot(
-                number, name, verified, calibrate((history + loop.unstored)[-_HISTORY:], thresholds)
-            )
+            history = (loop.stored + loop.unstored)[-_HISTORY:]
+            loop.snapshot = Snapshot(number, name, verified, calibrate(history, thresholds))
             self._unsaved.append(loop.snapshot)
             due = math.ceil(verified * _GROWTH)
         # Where few runs get a verdict, looking after every few would cost more than the runs do.

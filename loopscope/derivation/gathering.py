@@ -14,7 +14,7 @@ from loopscope.store.facts import StoredRun
 class Gathered:
     nodes: dict[str, list[Node]] = field(default_factory=dict)  # by run id
     stored: dict[str, StoredRun] = field(default_factory=dict)  # one with no nodes was inferred, and is no more
-    traces: dict[str, list[Span]] = field(default_factory=dict)
+    buried: list[Span] = field(default_factory=list)  # late spans of deleted runs
 
 
 def by_trace(found: Iterable[Span]) -> dict[str, list[Span]]:
@@ -28,8 +28,9 @@ def gather(session: Session, traces: dict[str, list[Span]], until: int, mapping:
     """From whole traces to their runs, to those runs' other traces in the batches up to `until`, and so on."""
     gathered = Gathered()
     asked: set[str] = set()
+    seen: set[str] = set()
     while traces:
-        gathered.traces.update(traces)
+        seen.update(traces)
         for members in traces.values():
             for run_id, nodes in place(members, mapping).items():
                 gathered.nodes.setdefault(run_id, []).extend(nodes)
@@ -37,7 +38,9 @@ def gather(session: Session, traces: dict[str, list[Span]], until: int, mapping:
         asked |= run_ids
         stored = facts.stored_runs(session, run_ids)
         gathered.stored.update(stored)
-        traces = by_trace(spans.of_traces(session, facts.traces_of(session, stored) - gathered.traces.keys(), until))
+        traces = by_trace(spans.of_traces(session, facts.traces_of(session, stored) - seen, until))
     for run_id in facts.deleted(session, gathered.nodes):
-        del gathered.nodes[run_id]
+        late = [node.span for node in gathered.nodes.pop(run_id)]
+        # Under the id of a trace, they may be calls of some new run whose parents are still to come.
+        gathered.buried += [span for span in late if span.trace_id != run_id]
     return gathered

@@ -1,6 +1,7 @@
 """One pass: some traces in, the facts of their runs replaced."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from loopscope.config import LedgerConfig
 from loopscope.derivation.bookmarks import Bookmarks, Marked
@@ -10,8 +11,13 @@ from loopscope.findings import PastRun
 from loopscope.ledger import Node, Outline, Terms, account, outline
 from loopscope.pricing import PriceList
 from loopscope.spans import Span
-from loopscope.store import Session, facts, outside, spans
+from loopscope.store import Session, erasure, facts, outside, spans
 from loopscope.store.facts import Replacement, StoredRun
+
+
+class Outcome(NamedTuple):
+    replacements: list[Replacement]
+    buried: list[Span]
 
 
 class Passes:
@@ -24,13 +30,13 @@ class Passes:
         self._mapping = config.mapping
         self._prices = prices
 
-    def extend(self, session: Session, new: dict[str, list[Span]], after: int, until: int) -> list[Replacement]:
+    def extend(self, session: Session, new: dict[str, list[Span]], after: int, until: int) -> Outcome:
         """For the spans of the batches after `after` and up to `until`."""
         new = dict(new)
         resumed = self._bookmarks.resume(new, self._mapping)
         earlier = by_trace(spans.of_traces(session, new, after))
         whole = {trace_id: earlier.get(trace_id, []) + members for trace_id, members in new.items()}
-        replacements = self._derive(session, whole, until, revise=False)
+        replacements, buried = self._derive(session, whole, until, revise=False)
         done = {each.run_id for each in replacements}
         stored = facts.stored_runs(session, [each.marked.run_id for each in resumed])
         for each in resumed:
@@ -39,20 +45,19 @@ class Passes:
                 replacements.append(
                     self._account(session, run_id, each.nodes, each.outline, stored[run_id], each.marked)
                 )
-        return replacements
+        return Outcome(replacements, buried)
 
-    def revise(self, session: Session, trace_ids: list[str], until: int) -> list[Replacement]:
+    def revise(self, session: Session, trace_ids: list[str], until: int) -> Outcome:
         """From the raw spans alone, whatever is stored, advice included."""
         return self._derive(session, by_trace(spans.of_traces(session, trace_ids, until)), until, revise=True)
 
-    def save(self, session: Session, replacements: list[Replacement]) -> None:
-        facts.replace(session, replacements)
+    def save(self, session: Session, outcome: Outcome) -> None:
+        facts.replace(session, outcome.replacements)
+        erasure.remove_spans(session, outcome.buried)
         self.calibrations.save(session)
         outside.settle(session)
 
-    def _derive(
-        self, session: Session, traces: dict[str, list[Span]], until: int, *, revise: bool
-    ) -> list[Replacement]:
+    def _derive(self, session: Session, traces: dict[str, list[Span]], until: int, *, revise: bool) -> Outcome:
         gathered = gather(session, traces, until, self._mapping)
         replacements = []
         for run_id in gathered.stored.keys() - gathered.nodes.keys():
@@ -67,7 +72,7 @@ class Passes:
             elif stored and (stored.spans, stored.received_at) == (len(nodes), run.received_ns // 1000):
                 continue  # it only shares a trace with a run that changed
             replacements.append(self._account(session, run_id, nodes, run, stored))
-        return replacements
+        return Outcome(replacements, gathered.buried)
 
     def _account(
         self,

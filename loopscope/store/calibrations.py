@@ -31,11 +31,15 @@ def last_id(session: Session) -> int:
     return int(session.rows("calibrations.last_id")[0][0])
 
 
-def history(session: Session, loop: str, most: int) -> tuple[int, int, list[PastRun]]:
-    """How many of the loop's runs have ended, how many of those have a verdict that counts, and the latest of these."""
+def counts(session: Session, loop: str) -> tuple[int, int]:
+    """How many of the loop's runs have ended, and how many of those have a verdict that counts."""
     ((ended, verified),) = session.rows("calibrations.counts", {"loop": loop})
-    rows = session.rows("calibrations.history", {"loop": loop, "most": most}) if verified else []
-    return ended, verified, [PastRun(*row) for row in reversed(rows)]
+    return ended, verified
+
+
+def history(session: Session, loop: str, most: int) -> list[PastRun]:
+    """The latest runs whose verdict counts, oldest first."""
+    return [PastRun(*row) for row in reversed(session.rows("calibrations.history", {"loop": loop, "most": most}))]
 
 
 def save(session: Session, snapshots: Sequence[Snapshot]) -> None:

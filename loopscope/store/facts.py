@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from loopscope.ledger.rows import CallRow, CostRow, FindingRow, IterationRow, Rows
+from loopscope.store.database import Store
 from loopscope.store.keys import key_of, keyed
 from loopscope.store.session import Session
 
@@ -35,6 +36,13 @@ class Replacement(NamedTuple):
     kept_iterations: int = 0
 
 
+class Standing(NamedTuple):
+    runs: int
+    cost_usd: float | None
+    unpriced_calls: int
+    set_aside: int
+
+
 def stored_runs(session: Session, run_ids: Collection[str]) -> dict[str, StoredRun]:
     return (
         {row[0]: StoredRun(*row) for row in session.rows("facts.stored_runs", runs=keyed(run_ids))} if run_ids else {}
@@ -57,9 +65,19 @@ def set_aside(session: Session, trace_id: str, error: str) -> None:
     session.rows("facts.set_aside", {"trace_id": trace_id, "error": error})
 
 
+def count_set_aside(session: Session) -> int:
+    return int(session.rows("facts.count_set_aside")[0][0])
+
+
+def standing(store: Store) -> Standing:
+    with store.reading() as session:
+        runs, cost_usd, unpriced_calls = session.rows("facts.standing")[0]
+        return Standing(runs, cost_usd, unpriced_calls, count_set_aside(session))
+
+
 def take_back(session: Session, trace_ids: Collection[str]) -> None:
     """Traces that were set aside, and have now been derived after all."""
-    if session.rows("facts.any_set_aside")[0][0]:
+    if count_set_aside(session):
         session.rows("facts.take_back", traces=keyed(trace_ids))
 
 

@@ -1,5 +1,7 @@
 """The few values that the database remembers about itself and its configuration."""
 
+import json
+
 import pyarrow as pa
 
 from loopscope.config import LedgerConfig
@@ -21,7 +23,7 @@ def remembered_config(session: Session) -> LedgerConfig:
 
 def remember_config(session: Session, config: LedgerConfig) -> None:
     """So that the views, and a later command that is given no file, use these settings."""
-    put(session, "config", config.model_dump_json(include=set(LedgerConfig.model_fields), exclude_defaults=True))
+    put(session, "config", json.dumps(config.for_the_ledger()))
     rows = []
     for name in [None, *config.loops]:
         loop = config.loop(name)

@@ -109,9 +109,18 @@ def of_traces(session: Session, trace_ids: Collection[str], until: int = 2**62) 
     """Their spans in the batches up to `until`."""
     if not trace_ids:
         return []
-    traces = keyed(trace_ids)
-    batches = [number for (number,) in session.rows("spans.batches_of", traces=traces) if number <= until]
-    return _spans(session.rows("spans.of_traces", {"batches": batches}, traces=traces)) if batches else []
+    batches = [number for number in batches_of(session, trace_ids) if number <= until]
+    return _spans(session.rows("spans.of_traces", {"batches": batches}, traces=keyed(trace_ids))) if batches else []
+
+
+def batches_of(session: Session, trace_ids: Collection[str]) -> list[int]:
+    return [number for (number,) in session.rows("spans.batches_of", traces=keyed(trace_ids))]
+
+
+def waiting_since_ns(session: Session, after: int) -> int | None:
+    """When the first span after that batch arrived."""
+    since: int | None = session.rows("spans.waiting_since", {"after": after})[0][0]
+    return since
 
 
 def traces_beginning(session: Session, after: int, until: int) -> list[str]:

@@ -29,4 +29,12 @@ def serve(
     settings = load_config(config_file) if config_file else Config()
     from loopscope_cli import server  # it takes seconds to import, and --help or a mistake in the file should not
 
-    server.serve(environment.database(db), settings, host, port, grpc_port, allow_no_token=allow_no_token)
+    server.serve(
+        environment.database(db),
+        settings,
+        host,
+        port,
+        grpc_port,
+        config_file=config_file,
+        allow_no_token=allow_no_token,
+    )

@@ -16,8 +16,8 @@ merge into internal.set_aside
 using (select $trace_id::uuid as trace_id, now() as set_aside_at, $error as error) as failed using (trace_id)
 when matched then update when not matched then insert;
 
--- name: any_set_aside
-select count(*) > 0 from internal.set_aside;
+-- name: count_set_aside
+select count(*) from internal.set_aside;
 
 -- name: take_back
 delete from internal.set_aside where trace_id in (select id::uuid from traces);
@@ -63,3 +63,6 @@ insert into internal.finding_facts by name select $pass as pass, * from rows;
 
 -- name: insert_links
 insert into internal.run_traces by name select * from rows;
+
+-- name: standing
+select count(*), sum(cost_usd)::double, coalesce(sum(unpriced_calls), 0) from internal.run_states;

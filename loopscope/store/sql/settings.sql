@@ -21,6 +21,3 @@ insert into internal.loop_settings
 select loop, epoch_us(abandon_after::interval), epoch_us(verdict_within::interval), default_verdict, human_usd_per_hour,
     subscription
 from loops;
-
--- name: checkpoint
-force checkpoint;

@@ -1,0 +1,91 @@
+"""The routes behind `rebuild`, `delete`, `backup` and `export`."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+from fastapi import APIRouter
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ConfigDict
+
+from loopscope.config import LedgerConfig
+from loopscope.errors import InvalidInputError, NotFoundError, UnavailableError
+from loopscope.store import Store, copies, facts
+from loopscope_collector.collector import CollectorDep
+
+router = APIRouter()
+
+
+class Deletion(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    run_id: str | None = None
+    loop: str | None = None
+
+
+@router.post("/api/v1/rebuild")
+def rebuild(collector: CollectorDep, config: LedgerConfig | None = None) -> dict[str, Any]:
+    """At the prices and rates of the body; with none, at those that the server's file holds now."""
+    collector.derivation.catch_up()
+    before = facts.standing(collector.store)
+    collector.reconfigure(config)
+    collector.derivation.rebuild()
+    return {"before": before._asdict(), "after": facts.standing(collector.store)._asdict()}
+
+
+@router.post("/api/v1/delete")
+def delete(deletion: Deletion, collector: CollectorDep) -> dict[str, int]:
+    if (deletion.run_id is None) == (deletion.loop is None):
+        raise InvalidInputError("give either run_id or loop")
+    if deletion.loop is not None:
+        deleted = collector.derivation.delete_loop(deletion.loop)
+    else:
+        deleted = collector.derivation.delete_run(deletion.run_id or "")
+    if not deleted:
+        named = f"run {deletion.run_id!r}" if deletion.loop is None else f"loop {deletion.loop!r}"
+        raise NotFoundError(f"There is no {named}, so nothing was deleted.")
+    return {"runs": deleted}
+
+
+@router.post("/api/v1/backup")
+def backup(collector: CollectorDep) -> StreamingResponse:
+    """The database file, with all that has been acknowledged."""
+    return _download(collector.store, copies.copy_file)
+
+
+@router.post("/api/v1/export")
+def export(collector: CollectorDep) -> StreamingResponse:
+    """A zip file of the views as partitioned Parquet."""
+    collector.derivation.catch_up()
+    return _download(collector.store, _zipped_views)
+
+
+def _zipped_views(store: Store, target: Path) -> None:
+    folder = target.with_name("views")
+    copies.export_views(store, folder)
+    with ZipFile(target, "w") as archive:
+        for path in sorted(folder.rglob("*.parquet")):
+            archive.write(path, path.relative_to(folder))
+            path.unlink()
+
+
+def _download(store: Store, make: Callable[[Store, Path], None]) -> StreamingResponse:
+    """Made beside the database, since the system's temporary folder may be memory."""
+    try:
+        folder = Path(tempfile.mkdtemp(prefix=f"{store.path.name}.copy-", dir=store.path.parent))
+        try:
+            make(store, folder / "copy")
+            size, file = (folder / "copy").stat().st_size, (folder / "copy").open("rb")
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)  # the open file outlives its name, and no more than that
+    except OSError as error:
+        raise UnavailableError(f"There is no room for a copy beside the database: {error}") from error
+
+    def chunks() -> Iterator[bytes]:
+        with file:
+            yield from iter(lambda: file.read(2**20), b"")
+
+    return StreamingResponse(chunks(), headers={"Content-Length": str(size)}, media_type="application/octet-stream")

@@ -1,0 +1,26 @@
+-- name: checkpoint
+force checkpoint;
+
+-- name: runs
+select *, strftime(started_at::timestamp, '%Y-%m') as month from runs;
+
+-- name: iterations
+select *, strftime(started_at::timestamp, '%Y-%m') as month from iterations;
+
+-- name: calls
+select *, strftime(started_at::timestamp, '%Y-%m') as month from calls;
+
+-- name: costs
+select *, strftime(incurred_at::timestamp, '%Y-%m') as month from costs;
+
+-- name: verdicts
+select *, strftime(decided_at::timestamp, '%Y-%m') as month from verdicts;
+
+-- name: alerts
+select *, strftime(opened_at::timestamp, '%Y-%m') as month from alerts;
+
+-- name: spans
+select *, strftime(started_at::timestamp, '%Y-%m') as month from spans;
+
+-- name: findings
+select findings.*, strftime(started_at::timestamp, '%Y-%m') as month from findings join internal.run_facts using (run_id);

@@ -1,0 +1,38 @@
+-- name: runs_of_loop
+select run_id from internal.run_facts where loop = $loop limit $most;
+
+-- name: bury
+insert into internal.tombstones select id, now() from runs where id not in (select run_id from internal.tombstones);
+
+-- name: outside_verdicts
+delete from internal.outside_verdicts where run_id in (select id from runs);
+
+-- name: outside_costs
+delete from internal.outside_costs where run_id in (select id from runs);
+
+-- name: calibrations
+delete from internal.calibrations where loop = $loop;
+
+-- name: waiting_verdicts
+delete from internal.outside_verdicts where loop = $loop and run_id is null;
+
+-- name: waiting_costs
+delete from internal.outside_costs where loop = $loop and run_id is null;
+
+-- name: remove_spans
+delete from internal.spans using doomed
+where batch in $batches::bigint[] and trace_id = trace::uuid and span_id = ('0x' || span)::ubigint;
+
+-- name: last_batch_before
+select coalesce(max(batch), $after) from internal.spans
+where batch > $after and batch <= $after + 1000 and received_ns < $received_ns;
+
+-- name: replace_text
+update internal.spans s set attributes = stripped.attributes, events = stripped.events
+from stripped
+where s.batch > $after and s.batch <= $until
+    and s.trace_id = stripped.trace_id::uuid and s.span_id = ('0x' || stripped.span_id)::ubigint;
+
+-- name: clear_excerpts
+update internal.finding_facts set excerpt = null
+where excerpt is not null and run_id in (select run_id from internal.run_traces where trace_key in (select key from traces));
