@@ -18,7 +18,7 @@ _LEAST_SUCCESSES = 3
 _AIM = 0.75  # of the acceptable loss, since one history is a sample and the best of several limits is taken
 _LEAST_FAILURES = 5  # past a limit, as evidence that going on does not pay
 _MARGIN = 0.04  # beyond the order statistic; it widens where successes are too few to place so rare a quantile
-_CENSORED = ("stagnation", "abandoned")
+CENSORED = ("stagnation", "abandoned")
 
 
 class PastRun(NamedTuple):
@@ -45,7 +45,7 @@ def calibrate(history: Iterable[PastRun], thresholds: Thresholds) -> Calibration
             past.successes.append(trail)
             arrivals.append(run.success_iteration or trail.end[ITERATION])
         else:
-            (past.censored if run.exit_reason in _CENSORED else past.failures).append(trail)
+            (past.censored if run.exit_reason in CENSORED else past.failures).append(trail)
     successes, runs = len(past.successes), len(past.successes) + len(past.failures)
     if successes < _LEAST_SUCCESSES or runs < MIN_RUNS:
         return None

@@ -1,0 +1,22 @@
+"""The backtest of stopping, from the store. The command, the API and the dashboard all call this."""
+
+from loopscope.analysis.backtest import Backtest, replay
+from loopscope.config import LedgerConfig
+from loopscope.errors import NotFoundError
+from loopscope.findings import Thresholds
+from loopscope.store import Store
+from loopscope.store import backtest as stored
+
+MOST_RUNS = 2_500  # four fifths of it are as many as a loop's own calibration is made from
+
+
+def backtest(store: Store, config: LedgerConfig, loop: str | None = None) -> list[Backtest]:
+    """Of one loop, or of each."""
+    with store.reading() as session:
+        names = stored.loops(session)
+        if loop is not None and loop not in names:
+            raise NotFoundError(f"There is no loop named {loop!r}: `loopscope report` lists the loops.")
+        return [
+            replay(name, stored.ended_runs(session, name, MOST_RUNS), config.loop(name).stopping or Thresholds())
+            for name in (names if loop is None else [loop])
+        ]

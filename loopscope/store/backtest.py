@@ -1,0 +1,15 @@
+"""The runs that a backtest replays."""
+
+from loopscope.analysis.backtest import EndedRun
+from loopscope.findings import PastRun
+from loopscope.store.session import Session
+
+
+def loops(session: Session) -> list[str]:
+    return [name for (name,) in session.rows("backtest.loops")]
+
+
+def ended_runs(session: Session, loop: str, most: int) -> list[EndedRun]:
+    """The latest that have a verdict which counts, or that Loopscope stopped."""
+    rows = session.rows("backtest.runs", {"loop": loop, "most": most})
+    return [EndedRun(row[0], row[1], PastRun(*row[2:6]), *row[6:]) for row in rows]

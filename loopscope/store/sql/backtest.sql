@@ -1,0 +1,17 @@
+-- name: loops
+select distinct loop from internal.run_facts order by loop;
+
+-- name: runs
+with latest as (
+    select run_id, task, trail, status = 'accepted' as accepted, exit_reason, success_iteration, stop_iteration
+    from internal.run_states
+    where loop = $loop and not pending and (status in ('accepted', 'rejected') or exit_reason = 'stagnation')
+    order by started_at desc, run_id limit $most
+), spend as (
+    select run_id, list(iteration order by iteration) as iterations,
+        list(input_tokens + output_tokens order by iteration) as tokens, list(picos order by iteration) as picos,
+        sum(unpriced_calls) as unpriced_calls
+    from internal.iteration_facts semi join latest using (run_id) group by run_id
+)
+select latest.*, coalesce(iterations, []), coalesce(tokens, []), coalesce(picos, []), coalesce(unpriced_calls, 0)
+from latest left join spend using (run_id) order by run_id;
