@@ -1,0 +1,1 @@
+"""What a person should hear about: the rules, what people do about an alert, and delivery."""
