@@ -27,7 +27,7 @@ class Budget:
             given = getattr(self, field.name)
             if isinstance(given, timedelta):
                 given = given.total_seconds()
-            limit = None if given == math.inf else number(given, f"Budget({field.name}=…)")
+            limit = None if isinstance(given, float) and given == math.inf else number(given, f"Budget({field.name}=…)")
             if limit is not None:
                 limit = min(max(limit, 0.0), _LARGEST)
                 limit = limit if field.name in ("usd", "seconds") else int(limit)

@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 def outcome(
     name: str, passed: object, score: object, results: Mapping[str, object] | None, judge: object, usd: object
 ) -> Outcome:
-    result = CheckResult(name, flag(passed, "a check's `passed`"), judges=texts(judge) if judge else ())
+    result = CheckResult(name, flag(passed, "a check's `passed`"), judges=() if judge is None else texts(judge))
     if results:
         named = [(key, flag(value, "a check's named result")) for key, value in results.items()]
         result.passing = texts([key for key, value in named if value][:MOST_NAMES])

@@ -9,9 +9,11 @@ from contextvars import ContextVar
 from typing import Any
 
 from loopscope.errors import LoopscopeError
+from loopscope_sdk import session
 from loopscope_sdk.budget import Budget
 from loopscope_sdk.faults import guarded
 from loopscope_sdk.runs import Run
+from loopscope_sdk.startup import init
 from loopscope_sdk.turns import Turn
 
 __all__ = ["instrument"]
@@ -29,12 +31,15 @@ def instrument(
     """Makes a run of each call of `run_loop` or `run_ratchet`, even where they were imported already.
 
     The loop's name is by default that of the `step` function. A second call only replaces the first one's arguments.
+    It calls `init` if the program has not.
     """
     try:
         from hands_on_ai.loop import runner
         from openai.resources.chat.completions import Completions
     except ImportError as error:
         raise LoopscopeError("There is nothing to instrument: `pip install hands-on-ai` first.") from error
+    if not (session.current.listening or session.current.unusable):
+        init()
     patched = bool(_settings)
     _settings.update(loop=loop, task=task, version=version, tags=tags)
     if patched:

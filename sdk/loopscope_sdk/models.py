@@ -8,7 +8,7 @@ from loopscope_sdk.faults import warn_once
 from loopscope_sdk.replies import Reply
 from loopscope_sdk.scope import Scope
 from loopscope_sdk.spans import now
-from loopscope_sdk.values import amount, text
+from loopscope_sdk.values import amount, failed, text
 from loopscope_sdk.work import Call
 
 _HINT = (
@@ -32,7 +32,7 @@ def report(scope: Scope, reply: Reply, start_ns: int | None = None, printed: boo
         text(reply.tier),
         text(reply.id),
         amount(reply.usd, "a model call's cost"),
-        bool(reply.error),
+        failed(reply.error),
         printed,
         reply.embedding,
         check=scope.check,

@@ -55,8 +55,16 @@ def tag_attributes(tags: Mapping[str, object]) -> dict[str, str | None]:
     }
 
 
-def threshold_text(thresholds: Mapping[str, object]) -> str:
-    known = [field.name for field in dataclasses.fields(Thresholds)]
-    for name in thresholds.keys() - known:
-        warn_once("Loopscope has no threshold %r. It has: %s.", name, ", ".join(known))
-    return json.dumps({name: value for name, value in thresholds.items() if name in known}, default=float)
+def threshold_text(thresholds: Mapping[str, Any]) -> str | None:
+    """Those that can be used, as JSON. Each of the others is named in a warning."""
+    known, usable = [field.name for field in dataclasses.fields(Thresholds)], {}
+    for name, value in thresholds.items():
+        if name not in known:
+            warn_once("Loopscope has no threshold %r. It has: %s.", name, ", ".join(known))
+            continue
+        try:
+            Thresholds(**{name: value})
+            usable[name] = value
+        except ValueError as error:
+            warn_once("Loopscope ignored a threshold: %s.", str(error))
+    return json.dumps(usable) if usable else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from opentelemetry.trace import Status, StatusCode
 
-from loopscope.digest import EXCERPT_CHARS, Digest, Part, digest
+from loopscope.digest import EXCERPT_CHARS, Digest, Part, as_text, digest
 from loopscope_sdk.faults import warn_once
 from loopscope_sdk.values import text
 
@@ -35,7 +35,7 @@ class Privacy:
         found = digest(value, part)
         if self.excerpts and self.redact is None:
             return found
-        return found._replace(excerpt=self.excerpt(text(value, REDACTED_CHARS)) if self.excerpts else None)
+        return found._replace(excerpt=self.excerpt(as_text(value)) if self.excerpts else None)
 
     def failure(self, error: object) -> Status:
         """A span's status for an exception, a message or a plain True."""

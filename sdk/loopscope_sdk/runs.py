@@ -68,16 +68,16 @@ class Run(Standing, Block):
             names.VERSION: text(version),
             names.INTENT: session.current.privacy.redacted(text(intent, INTENT_CHARS)),
             names.REDOES: text(redoes.id if isinstance(redoes, Run) else redoes),
-            **((guarded(tag_attributes)(tags) or {}) if tags and not callable(tags) else {}),
+            **((guarded(tag_attributes)(tags) or {}) if tags is not None and not callable(tags) else {}),
         }
         self._plan = Plan(
             text(id) or f"{IDS.generate_trace_id():032x}",
             text(loop) or "unnamed",
             budget,
-            Brief(bool(flag(minimize, "`minimize`")), guarded(texts)(scope) or (), budget == _NO_BUDGET),
-            guarded(threshold_text)(thresholds) if thresholds else None,
-            bool(stop_when_stuck),
-            bool(keep_going),
+            Brief(bool(flag(minimize, "`minimize`")), texts(scope), budget == _NO_BUDGET),
+            guarded(threshold_text)(thresholds) if thresholds is not None else None,
+            bool(flag(stop_when_stuck, "`stop_when_stuck`")),
+            bool(flag(keep_going, "`keep_going`")),
             described,
         )
         self._on_escalate = on_escalate

@@ -7,25 +7,26 @@ from loopscope.digest import digest_attributes
 from loopscope.findings import ToolUse
 from loopscope_sdk import session
 from loopscope_sdk.scope import Scope
-from loopscope_sdk.values import MOST_NAMES, amount, flag, text, texts
+from loopscope_sdk.values import MOST_NAMES, amount, failed, flag, text, texts
+
+_MESSAGE_CHARS = 1_000_000
 
 
 def report_tool(
     scope: Scope, name: object, args: object, result: object, error: object, usd: object, files: object, waiting: object
 ) -> None:
     privacy = session.current.privacy
-    told = isinstance(error, BaseException | str)
-    failed = error != "" if told else bool(flag(error, "a tool's `error`"))
-    if result is None and failed and told:
-        result = text(error, 1_000_000) or type(error).__name__
+    broke = failed(error)
+    if result is None and broke and isinstance(error, BaseException | str):
+        result = text(error, _MESSAGE_CHARS) or type(error).__name__
     use = ToolUse(
         text(name) or "tool",
         None if args is None else privacy.digest(args, "args"),
         None if result is None else privacy.digest(result, "result"),
-        failed,
-        bool(waiting),
+        broke,
+        bool(flag(waiting, "`waiting`")),
     )
-    stated, edited = amount(usd, "a tool's cost"), texts(files) if files != () else ()
+    stated, edited = amount(usd, "a tool's cost"), () if files is None else texts(files)
     attributes: dict[str, Any] = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": use.name}
     if use.args:
         attributes.update(digest_attributes(use.args, "args"))
@@ -37,7 +38,7 @@ def report_tool(
         attributes[names.FILES] = edited[:MOST_NAMES]
     if use.waiting:
         attributes[names.WAITING] = True
-    scope.send(f"execute_tool {use.name}", attributes, privacy.failure(error) if failed else None)
+    scope.send(f"execute_tool {use.name}", attributes, privacy.failure(error) if broke else None)
     count_tool(scope, use, 0, stated, edited)
 
 

@@ -95,7 +95,7 @@ class Turn(Block):
         error: object = False,
         *,
         usd: float | None = None,
-        files: Paths = (),
+        files: Paths | None = None,
         waiting: bool = False,
     ) -> None:
         """Records a tool call. `error` is true, a message or an exception; `files` are those that it edited.

@@ -1,7 +1,6 @@
 """Whatever the agent hands over, as a value that a span can carry. None means absent or unreadable."""
 
 import math
-import os
 from collections.abc import Awaitable, Iterable
 from enum import Enum
 from typing import Any
@@ -33,9 +32,13 @@ def encodable(value: str) -> str:
 
 def texts(values: object) -> tuple[str, ...]:
     """One name or path, or any number of them."""
-    if not isinstance(values, Iterable) or isinstance(values, str | os.PathLike):
+    if not isinstance(values, Iterable) or isinstance(values, str | bytes):
         values = (values,)
-    return tuple(filter(None, map(text, values)))
+    try:
+        return tuple(filter(None, map(text, values)))
+    except Exception:
+        warn_once("Loopscope ignored a %s of names that it could not read.", type(values).__name__)
+        return ()
 
 
 def number(value: Any, what: str) -> float | None:
@@ -72,6 +75,13 @@ def flag(value: object, what: str) -> bool | None:
         pass
     warn_once("Loopscope ignored %s: it is a %s, and must be True or False.", what, type(value).__name__)
     return None
+
+
+def failed(error: object) -> bool:
+    """An exception, a message, or anything true, such as an exit status."""
+    if isinstance(error, BaseException | str):
+        return not isinstance(error, str) or error != ""
+    return bool(flag(error, "`error`"))
 
 
 def present(attributes: dict[str, Any]) -> dict[str, Any]:

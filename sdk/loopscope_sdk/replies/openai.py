@@ -20,7 +20,7 @@ def read(value: object) -> Reply | None:
         counts(usage),
         field(value, "service_tier"),
         field(usage, "cost"),  # OpenRouter and other gateways state what they charged
-        field(value, "status") == "failed",
+        field(value, "status") == "failed" or None,
         embedding=kind == "list",
     )
     if kind == "chat.completion.chunk":

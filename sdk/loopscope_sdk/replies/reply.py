@@ -26,13 +26,10 @@ class Reply:
 
     def update(self, later: "Reply") -> None:
         """The last report stands, wherever it says something."""
-        self.provider = later.provider or self.provider
-        self.model = later.model or self.model
-        self.id = later.id or self.id
+        for name in ("provider", "model", "id", "tier", "usd", "error"):
+            if (value := getattr(later, name)) is not None and not (isinstance(value, str) and not value):
+                setattr(self, name, value)
         self.counts.update(later.counts)
-        self.tier = later.tier or self.tier
-        self.usd = self.usd if later.usd is None else later.usd
-        self.error = later.error or self.error
         self.embedding |= later.embedding
 
     def usage(self) -> Usage | None:
