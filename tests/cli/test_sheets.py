@@ -1,0 +1,76 @@
+import pytest
+
+from loopscope.errors import InvalidInputError
+from loopscope.late_truth import Cost, Verdict
+from loopscope_cli.sheets import read_sheet
+
+CLEAN = "run_id,category,usd,incurred_at\nré,risk,1200.5,2026-03-14\nr2,human,0.125,2026-03-04 15:30\n"
+
+
+def costs(text, encoding=None, **defaults):
+    return read_sheet(Cost, "costs.csv", text.encode() if isinstance(text, str) else text, encoding, defaults)
+
+
+def test_a_clean_file_gives_its_values():
+    read = [(post["run_id"], post["usd"], post["incurred_at"]) for post in costs(CLEAN).posts]
+    assert read == [("ré", 1200.5, "2026-03-14T00:00:00Z"), ("r2", 0.125, "2026-03-04T15:30:00Z")]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t").encode("utf-16"),
+        "Costs for March,,,\n\n" + CLEAN + ",,,\n\n",
+        "sep=;\nRun ID;Category;USD;Incurred at\nré;Risk;1.200,50;14.03.2026\nr2;Human;0,125;04.03.2026 15:30\n",
+        'run_id, category, Cost USD, incurred_at,\nré, risk,"$1,200.50",3/14/26,\nr2,human,1.25E-01,3/4/26 3:30 PM,\n',
+        "note,incurred_at,usd,category,run_id\nx,14/03/2026,1 200.50,risk,ré\n,04/03/2026 15:30,.125,human,r2",
+    ],
+)
+def test_a_file_as_spreadsheets_save_it_gives_the_same_posts(saved):
+    sheet = costs(saved)
+    assert (sheet.posts, sheet.faults) == (costs(CLEAN).posts, [])
+
+
+def test_another_encoding_must_be_named():
+    with pytest.raises(InvalidInputError, match="--encoding"):
+        costs(CLEAN.encode("cp1252"))
+    assert costs(CLEAN.encode("cp1252"), "cp1252").posts == costs(CLEAN).posts
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ('r,"1,200",', "could be 1200 or 1.2"),
+        ("r,1,200.50,x", "more cells than the header"),
+        ("r,€5,", "in US dollars"),
+        ("r,-5,", "from zero up"),
+        ("r,n/a,", "not a number"),
+        ("r,5,03/04/2026", "day or the month first"),
+        ("r,5,46095", "incurred_at must be a date"),
+        (",5,", "name the run"),
+    ],
+)
+def test_a_row_that_would_be_a_guess_is_named_and_the_rest_are_kept(row, cause):
+    sheet = costs(f"run_id,usd,incurred_at\nok,1,\n{row}\n", category="risk")
+    assert [post["run_id"] for post in sheet.posts] == ["ok"]
+    assert sheet.faults[0].startswith("costs.csv:3: ") and cause in sheet.faults[0]
+
+
+def test_equal_rows_are_different_costs_and_keep_their_ids_as_the_file_grows():
+    first = [post["id"] for post in costs("run_id,minutes\nr,5\nr,5\n", category="human").posts]
+    grown = [post["id"] for post in costs("run_id,minutes,reason\nq,5\nr,5,typo\nr,5\n", category="human").posts]
+    assert len(set(first)) == 2 and grown[1:] == first
+
+
+def test_verdicts_may_be_words():
+    sheet = read_sheet(Verdict, "v.csv", b"Loop,Task,Verdict\nl,007,TRUE\nl,2,Rejected\nl,3,maybe\n", None, {})
+    assert [(post["task"], post["accepted"]) for post in sheet.posts] == [("007", True), ("2", False)]
+    assert "'maybe' is neither" in sheet.faults[0]
+
+
+@pytest.mark.parametrize("text", ["", "r1,risk,5\n", "run_id,usd,usd\n"])
+def test_a_file_with_no_usable_header_is_refused(text):
+    with pytest.raises(InvalidInputError, match="column"):
+        costs(text)
