@@ -68,3 +68,5 @@ CUT_SHORT: Final = ("budget", "stagnation", "abandoned")  # without success, suc
 # What OTLP keeps in fields of a span, and Loopscope among its attributes.
 STATUS_MESSAGE: Final = "otel.status_description"
 REMOTE_PARENT: Final = "otel.parent_is_remote"  # the parent is in another process, and may never be sent here
+
+PROBE_SERVICE: Final = "loopscope-doctor"  # the `service.name` of the span with which `doctor` tests a server

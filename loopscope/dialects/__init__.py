@@ -11,7 +11,7 @@ __all__ = ["Reading", "evaluations", "read"]
 
 # The attribute that gives each dialect away. Bridges add one dialect's to another's spans, so the order matters.
 _DIALECTS: dict[str, Callable[[Span], Reading | None]] = {
-    vercel.MARK: vercel.read,
+    **dict.fromkeys(vercel.MARKS, vercel.read),
     litellm.MARK: litellm.read,
     openinference.MARK: openinference.read,
     **dict.fromkeys(openllmetry.MARKS, openllmetry.read),

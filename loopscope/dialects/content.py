@@ -39,7 +39,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 def strip_content(span: Span, excerpt: Redact | None, keep: Collection[str] = ()) -> Span:
     """Numbers, flags, short labels, `loopscope.*` and the attributes named in `keep` stay. Tool text becomes digests.
 
-    `excerpt` is given the whole of a tool's arguments or result, and the start of what it returns is kept. With None,
+    `excerpt` is given a tool's arguments or result uncut, and the start of what it returns is kept. With None,
     no excerpt is kept, not even one that the span came with.
     """
     attributes = _without_text(span.attributes, keep)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from loopscope.dialects import envelopes
 from loopscope.dialects.fields import first, identifier, record, records, text
-from loopscope.dialects.messages import Message, in_order, messages
+from loopscope.dialects.messages import Message, has_messages, in_order, messages
 from loopscope.dialects.reading import Reading
 from loopscope.dialects.tools import digest_of, stored_digest
 from loopscope.digest import digest_attributes
@@ -24,6 +24,8 @@ def exchange(span: Span) -> Exchange:
     if MARK in span.attributes:
         kept = record(span.attributes[MARK])
         return Exchange(*([_restored(fields) for fields in records(kept.get(side))] for side in Exchange._fields))
+    if not has_messages(span):
+        return Exchange([], [])
     sent, reply = messages(span)
     latest = max((index for index, message in enumerate(sent) if _is_reply(message)), default=-1)
     return Exchange(

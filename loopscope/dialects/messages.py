@@ -3,6 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
+from loopscope.dialects import openinference, openllmetry
 from loopscope.dialects.fields import record, records
 from loopscope.spans import Attributes, Span
 
@@ -13,7 +14,15 @@ _SENT = ("gen_ai.input.messages", "llm.input_messages.", "gen_ai.prompt.")
 _REPLY = ("gen_ai.output.messages", "llm.output_messages.", "gen_ai.completion.")
 _SPELLED = _SENT[1:] + _REPLY[1:]
 _EVENTS = {"gen_ai.user.message": "user", "gen_ai.assistant.message": "assistant", "gen_ai.tool.message": "tool"}
+# A span with no events and none of these has no messages, as most have not.
+_SIGNS = frozenset(
+    {_SENT[0], _REPLY[0], openinference.MARK, *openllmetry.MARKS, "gen_ai.prompt.0.role", "gen_ai.completion.0.role"}
+)
 _DEEPEST_NAME = 8
+
+
+def has_messages(span: Span) -> bool:
+    return bool(span.events) or span.signal == "log" or not _SIGNS.isdisjoint(span.attributes)
 
 
 def messages(span: Span) -> tuple[list[Message], list[Message]]:

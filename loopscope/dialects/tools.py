@@ -1,16 +1,16 @@
 """The reading of a tool call, from wherever a dialect keeps its arguments and result."""
 
-import json
 from collections.abc import Callable
 from contextvars import ContextVar
 
 from loopscope.dialects import envelopes
 from loopscope.dialects.fields import text
 from loopscope.dialects.reading import Reading
-from loopscope.digest import EXCERPT_CHARS, Digest, Part, digest, read_digest
+from loopscope.digest import EXCERPT_CHARS, Digest, Part, as_text, digest, read_digest
 from loopscope.spans import Attributes, Span
 
 Redact = Callable[[str], str | None]
+_REDACTED_CHARS = 16_384  # enough for a private key that starts inside the excerpt
 
 # Set while a span is stripped. Only here is a text still whole, and a secret that has been cut matches no pattern.
 redaction: ContextVar[Redact | None] = ContextVar("redaction", default=None)
@@ -46,7 +46,7 @@ def digest_of(value: object, part: Part) -> Digest | None:
     found = digest(value, part)
     if (redact := redaction.get()) is None:
         return found
-    return _redacted(found, value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), redact)
+    return _redacted(found, as_text(value), redact)
 
 
 def stored_digest(attributes: Attributes, part: Part) -> Digest | None:
@@ -57,7 +57,7 @@ def stored_digest(attributes: Attributes, part: Part) -> Digest | None:
 
 
 def _redacted(found: Digest, whole: str, redact: Redact) -> Digest:
-    shown = (redact(whole) or "")[:EXCERPT_CHARS]
+    shown = (redact(whole[:_REDACTED_CHARS]) or "")[:EXCERPT_CHARS]
     return found._replace(excerpt=shown.encode(errors="replace").decode() or None)
 
 

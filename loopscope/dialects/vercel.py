@@ -1,6 +1,6 @@
 """The Vercel AI SDK's own attributes: https://ai-sdk.dev/docs/ai-sdk-core/telemetry
 
-From version 7 it speaks the GenAI conventions, unless it is asked for these.
+From version 7 it speaks the GenAI conventions, and adds some of these if it is asked to.
 """
 
 from loopscope.dialects import genai
@@ -11,7 +11,7 @@ from loopscope.dialects.tools import traced_tool
 from loopscope.spans import Attributes, Span
 from loopscope.usage import usage_of
 
-MARK = "ai.operationId"
+MARKS = ("ai.operationId", "ai.response.providerMetadata", "ai.usage.outputTokenDetails.reasoningTokens")
 
 _NAMES = genai.Names(
     input=("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"),
@@ -31,7 +31,7 @@ _LOOPS = ("ai.generateText", "ai.streamText", "ai.generateObject", "ai.streamObj
 
 def read(span: Span) -> Reading | None:
     attributes = span.attributes
-    operation = text(attributes, (MARK,)) or ""
+    operation = text(attributes, MARKS[:1]) or ""
     if operation == "ai.toolCall":
         return traced_tool(
             span,
@@ -42,15 +42,15 @@ def read(span: Span) -> Reading | None:
         )
     if operation in _LOOPS:
         reading = genai.call("agent", attributes, _NAMES)
-    elif operation.endswith((".doGenerate", ".doStream")):
+    elif operation.endswith((".doGenerate", ".doStream")) or (not operation and genai.kind_of(attributes) == "model"):
         reading = genai.call("model", attributes, _NAMES)
         _add_vendor_facts(reading, attributes)
     elif operation.endswith(".doEmbed"):
         reading = genai.call("embedding", attributes, _NAMES)
     else:
         return genai.read(span) if "gen_ai.operation.name" in attributes else None
-    if reading.provider:  # named with its API, as in "openai.responses"
-        reading.provider = reading.provider.partition(".")[0]
+    if provider := text(attributes, ("ai.model.provider",)):  # named with its API, as in "openai.responses"
+        reading.provider = provider.partition(".")[0]
     return reading
 
 
@@ -63,7 +63,7 @@ def _add_vendor_facts(reading: Reading, attributes: Attributes) -> None:
     usage = reading.usage
     if usage is None:
         return
-    inclusive = "ai.usage.inputTokenDetails.noCacheTokens" in attributes
+    inclusive = "ai.usage.inputTokenDetails.noCacheTokens" in attributes or MARKS[0] not in attributes
     if not inclusive and (reading.provider or "").startswith(("anthropic", "vertex.anthropic", "amazon-bedrock")):
         usage = with_cache_apart(
             attributes.get("ai.usage.inputTokens", attributes.get("ai.usage.promptTokens")),

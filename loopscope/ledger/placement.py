@@ -14,7 +14,8 @@ from loopscope.spans import Span
 
 def place(spans: list[Span], mapping: AttributeMapping) -> dict[str, list[Node]]:
     """The nodes of one trace by run id, each after its parent. Spans that belong to no run are left out."""
-    nodes = grow(arrange(spans) if any(map(coding_clis.speaks, spans)) else spans)
+    kinds = {(span.scope, span.name, id(span.resource)): span for span in spans}
+    nodes = grow(arrange(spans) if any(map(coding_clis.speaks, kinds.values())) else spans)
     loose = _inherit(nodes)
     if loose:
         if len(loose) < len(nodes):

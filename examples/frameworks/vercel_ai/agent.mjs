@@ -9,7 +9,7 @@ import { shell } from "../workspace.mjs";
 
 const provider = new NodeTracerProvider({ spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter())] });
 provider.register();
-registerTelemetry(new OpenTelemetry());
+registerTelemetry(new OpenTelemetry({ usage: true, providerMetadata: true }));
 
 const { text } = await generateText({
   model: openai("gpt-5-mini"),

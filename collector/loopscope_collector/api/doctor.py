@@ -1,0 +1,79 @@
+"""What has arrived from each sender, and what it lacks."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query
+from prometheus_client import Counter
+
+from loopscope.conventions import PROBE_SERVICE
+from loopscope.store import senders, spans
+from loopscope.store.senders import Sender
+from loopscope_collector.collector import CollectorDep
+
+router = APIRouter()
+
+_MANY_RUNS = 3
+
+
+@router.get("/api/v1/doctor")
+def doctor(
+    collector: CollectorDep,
+    seconds: Annotated[int, Query(gt=0, le=36_500 * 86_400)] = 86_400,
+    probe: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")] = None,
+) -> dict[str, Any]:
+    """The senders of the last `seconds`, and whether the trace with the id `probe` has been stored."""
+    collector.derivation.catch_up()
+    with collector.store.reading() as session:
+        found = senders.recent(session, max(time.time_ns() - seconds * 10**9, 0), PROBE_SERVICE)
+        stored = probe and bool(spans.of_traces(session, [probe], spans.last_batch(session)))
+    return {
+        "probe_stored": stored,
+        "senders": [asdict(sender) | {"missing": dict(_missing(sender))} for sender in found],
+        "refused_requests": _counts(collector.metrics.refusals),
+        "rejected_records": sum(_counts(collector.metrics.rejected).values()),
+    }
+
+
+def _counts(counter: Counter) -> dict[str, int]:
+    """Since the server started, by reason."""
+    samples = [sample for family in counter.collect() for sample in family.samples if sample.name.endswith("_total")]
+    return {sample.labels.get("reason", ""): int(sample.value) for sample in samples}
+
+
+def _missing(sender: Sender) -> Iterator[tuple[str, str]]:
+    """Each thing that the sender lacks, with what follows from that and what to do."""
+    if not sender.runs:
+        yield "runs", "No run: nothing it sent is a model or tool call. Instrument its model client or framework."
+        return
+    if not sender.model_calls:
+        yield "model_calls", "No model calls, so their cost is unknown. Instrument the model client as well."
+    if sender.calls_without_usage:
+        yield "usage", (
+            f"No usage on {sender.calls_without_usage:,} of {sender.model_calls:,} model calls, so their cost is "
+            'unknown. An OpenAI stream reports it only with stream_options={"include_usage": True}.'
+        )  # fmt: skip
+    if sender.unpriced_models:
+        yield "price", (
+            f"Unpriced: {', '.join(sender.unpriced_models)}. Add a price or same_as under [[prices]] in the "
+            "configuration, restart the server and run `loopscope rebuild`."
+        )  # fmt: skip
+    if sender.unverified:
+        yield "verdict", (
+            f"No verdict on {sender.unverified:,} of {sender.runs:,} runs, which cost per accepted result needs. Set "
+            "loopscope.accepted on the run's span, or post to /api/v1/verdicts with the run's id."
+        )  # fmt: skip
+    if sender.runs >= _MANY_RUNS and sender.single_calls == sender.runs:
+        yield "enclosing_span", "Each run is one model call. If they are the turns of a loop, open a span around it."
+    elif not sender.tool_results and not sender.checks and sender.model_calls > sender.runs:
+        yield "tool_results", (
+            "No tool results to judge progress by, so a stuck run may go unnoticed. Turn on the instrumentation's "
+            "capture of content."
+        )  # fmt: skip
+    if sender.abandoned:
+        yield "end", (
+            f"No end for {sender.abandoned:,} of {sender.runs:,} runs. Flush the exporter before the process exits, "
+            "and do not filter out the outermost span."
+        )  # fmt: skip
