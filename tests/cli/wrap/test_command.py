@@ -75,9 +75,9 @@ def test_a_check_that_already_passes_starts_no_agent_and_records_no_run(wrap, ro
 @pytest.mark.parametrize(
     ("options", "status", "run"),
     [
-        ("--check false --max-usd 0.5", 1, ("rejected", "budget", 2)),
+        ("--check false --max-usd 0.5 --max-iterations 9", 1, ("rejected", "budget", 2)),
         ("--check true --keep-going --max-iterations 3", 0, ("accepted", "budget", 3)),
-        ("--max-tokens 2000", 0, ("unverified", "budget", 2)),
+        ("--max-tokens 2000 --max-iterations 9", 0, ("unverified", "budget", 2)),
     ],
 )
 def test_a_budget_ends_the_run(wrap, rows, options, status, run):

@@ -81,6 +81,17 @@ def test_a_resumed_claude_session_whose_totals_start_again_counts_in_full(meter,
     ]
 
 
+@pytest.mark.parametrize("missing", ["usage", "session_id"])
+def test_the_same_bill_twice_counts_twice_where_nothing_shows_it_to_be_a_running_total(meter, missing):
+    result = claude_result((0, 0), sonnet=(100, 10, 0.1)) | {missing: None}
+    assert launch(meter, result) == launch(meter, result) == [Printed("anthropic", SONNET, Usage(100, 10), 0.1)]
+
+
+def test_a_resumed_session_that_is_refused_repeats_its_totals_and_costs_nothing(meter):
+    launch(meter, claude_result((100, 10), sonnet=(100, 10, 0.1)))
+    assert launch(meter, claude_result((0, 0), sonnet=(100, 10, 0.1)), failed=True) == []
+
+
 def test_work_from_before_the_run_is_not_charged_to_it():
     claude = Meter(["sh", "-c", "claude -p --continue < PROMPT.md"], None)
     assert launch(claude, claude_result((10, 1), sonnet=(9_000, 900, 7.0))) == [

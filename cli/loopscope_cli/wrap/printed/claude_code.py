@@ -38,6 +38,7 @@ class ClaudeCode:
         calls = self._calls + list(self._messages.values())
         if self._messages and failed:  # messages hold a placeholder for their output, so the rest is unknown
             calls.append(Printed("anthropic", calls[-1].model, None))
+        self._totals.pop(None, None)
         self._calls, self._messages = [], {}
         return calls
 
@@ -58,7 +59,7 @@ class ClaudeCode:
             # gained cover this prompt's own usage.
             gains = [total.since(earlier[model]) if model in earlier else total for model, total in totals.items()]
             gained = [gain for gain in gains if gain is not None]
-            if len(gained) == len(gains) and _tokens(gained) >= (own.input_tokens + own.output_tokens if own else 0):
+            if len(gained) == len(gains) and _tokens(gained) >= (own.input_tokens + own.output_tokens if own else 1):
                 return gained
         elif self._resumes and own and _tokens(list(totals.values())) > own.input_tokens + own.output_tokens:
             main = max(totals.values(), key=lambda total: _tokens([total]))  # the totals may hold older work
