@@ -1,0 +1,62 @@
+"""The report, and the comparison of two sets of runs."""
+
+from typing import Annotated
+
+import orjson
+from fastapi import APIRouter, Depends, Query, Response
+
+from loopscope.analysis.gate import Limits
+from loopscope.report import Reports
+from loopscope.report.shapes import Comparison, Report
+from loopscope.report.splits import Every
+from loopscope.selection import Selection
+from loopscope_collector.collector import CollectorDep
+
+router = APIRouter()
+
+
+async def _selection(
+    loop: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    version: str | None = None,
+    tag: Annotated[list[str] | None, Query(description="KEY=VALUE")] = None,
+) -> Selection:
+    return Selection.parse(loop, since, until, version, tag or ())
+
+
+async def _reports(collector: CollectorDep) -> Reports:
+    return Reports(collector.store, collector.config, collector.derivation.prices)
+
+
+_Selected = Annotated[Selection, Depends(_selection)]
+_Reports = Annotated[Reports, Depends(_reports)]
+
+
+@router.get("/api/v1/report", response_model=Report)
+def report(
+    reports: _Reports,
+    selection: _Selected,
+    by: str | None = None,
+    detail: bool = False,
+    trim: Annotated[int | None, Query(ge=0, le=10**9)] = None,
+    every: Every | None = None,
+    max_cost_per_accepted: Annotated[float | None, Query(ge=0, allow_inf_nan=False)] = None,
+    min_acceptance: Annotated[float | None, Query(ge=0, le=1, allow_inf_nan=False)] = None,
+) -> Response:
+    """Cost per accepted result, turn of success and budgets, for each loop."""
+    limits = Limits(max_cost_per_accepted, min_acceptance)
+    return _json(reports.report(selection, by=by, detail=detail, trim=trim, every=every, limits=limits))
+
+
+@router.get("/api/v1/compare", response_model=Comparison)
+def compare(
+    reports: _Reports, selection: _Selected, by: str = "version", first: str | None = None, second: str | None = None
+) -> Response:
+    """Two versions, models, tag values or loops side by side. By default the two newest versions."""
+    return _json(reports.compare(selection, by or "version", first, second))
+
+
+def _json(answer: Report | Comparison) -> Response:
+    """FastAPI's own encoder would take longer over a long loop's rows than working them out does."""
+    return Response(orjson.dumps(answer, option=orjson.OPT_UTC_Z), media_type="application/json")

@@ -1,0 +1,1 @@
+"""Pure functions from runs to figures. docs/methods.md gives each method."""

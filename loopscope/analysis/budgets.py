@@ -1,0 +1,73 @@
+"""The budget replay: the same runs, had each been stopped after so many turns."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from loopscope.analysis.context import FullRun
+from loopscope.analysis.totals import Ending, Totals, TurnTotals
+
+
+@dataclass(frozen=True, slots=True)
+class PastCap:
+    """The share of all turns' tokens and cost that lies in the turns past a cap."""
+
+    tokens: float | None
+    cost: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Budget:
+    max_iterations: int
+    accepted: int
+    lost: int
+    tokens: int
+    cost_usd: float | None
+    saved_usd: float | None
+    cost_per_accepted_usd: float | None
+    fleet_past_cap: PastCap
+    full_run_past_cap: PastCap
+
+
+def budgets(
+    totals: Totals,
+    endings: Sequence[Ending],
+    turns: Sequence[TurnTotals],
+    late_rework: Mapping[int, Decimal],
+    full_run: FullRun,
+) -> list[Budget]:
+    """`late_rework` is the rework outside any iteration, by the length of its run: a run that is cut needs none.
+
+    Each row is the loop's totals less what lies past the cap, so the last row equals them.
+    """
+    successes: Counter[int] = Counter()
+    for ending in endings:
+        successes[ending.success_iteration] += ending.runs
+    by_number = {turn.iteration: turn for turn in turns}
+    all_tokens, all_usd = sum(turn.tokens for turn in turns), sum(turn.usd for turn in turns)
+    rows, lost, tokens, usd, rework = [], 0, 0, Decimal(), Decimal()
+    for cap in range(max((ending.iterations for ending in endings), default=0), 0, -1):
+        cost = totals.usd - usd - rework
+        rows.append(
+            Budget(
+                max_iterations=cap,
+                accepted=totals.accepted - lost,
+                lost=lost,
+                tokens=totals.tokens - tokens,
+                cost_usd=totals.dollars(cost),
+                saved_usd=totals.dollars(usd + rework),
+                cost_per_accepted_usd=totals.dollars(cost, totals.accepted - lost),
+                fleet_past_cap=PastCap(
+                    tokens / all_tokens if all_tokens else None, float(usd / all_usd) if all_usd else None
+                ),
+                full_run_past_cap=PastCap(
+                    full_run.tokens.share_past(cap, full_run.iterations),
+                    full_run.usd.share_past(cap, full_run.iterations),
+                ),
+            )
+        )
+        lost, rework = lost + successes[cap], rework + late_rework.get(cap, 0)
+        if turn := by_number.get(cap):
+            tokens, usd = tokens + turn.tokens, usd + turn.usd
+    return rows[::-1]

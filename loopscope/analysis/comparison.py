@@ -1,0 +1,85 @@
+"""Two sets of runs side by side, and whether they differ by more than noise. The sets are taken to be independent."""
+
+from dataclasses import dataclass
+from math import exp, log
+from typing import Literal
+
+from loopscope.analysis.economics import Economics
+from loopscope.analysis.intervals import Interval, difference_interval, ratio_interval
+from loopscope.analysis.totals import Totals
+
+Outcome = Literal["better", "worse", "noise", "unknown"]
+
+_FEWEST_RUNS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """`change` is from the first to the second: relative for costs and tokens, in shares of all runs for acceptance."""
+
+    first: float | None
+    first_interval: Interval | None
+    second: float | None
+    second_interval: Interval | None
+    change: float | None = None
+    change_interval: Interval | None = None
+    outcome: Outcome = "unknown"
+    why_unknown: str | None = None
+
+
+def cost_difference(first: Economics, second: Economics) -> Difference:
+    obstacle = _obstacle(first, second)
+    if any(each.unpriced_calls or each.unpriced_minutes or each.cost_usd is None for each in (first, second)):
+        obstacle = obstacle or "not all costs have a price"
+    sides = [(each.cost_per_accepted_usd, each.cost_per_accepted_interval) for each in (first, second)]
+    bests = [each.if_unverified_accepted_usd for each in (first, second)]
+    return _relative(*sides[0], *sides[1], obstacle, bests)
+
+
+def token_difference(first: Economics, first_totals: Totals, second: Economics, second_totals: Totals) -> Difference:
+    sides, bests = [], []
+    for figures, totals in ((first, first_totals), (second, second_totals)):
+        tokens = figures.tokens_per_accepted
+        sides.append((tokens, ratio_interval(tokens, totals.each_tokens, totals.each_accepted) if tokens else None))
+        bests.append(totals.tokens / (figures.accepted + figures.unverified) if figures.unverified else None)
+    return _relative(*sides[0], *sides[1], _obstacle(first, second), bests)
+
+
+def acceptance_difference(first: Economics, second: Economics) -> Difference:
+    one, around_one = first.acceptance, first.acceptance_interval
+    two, around_two = second.acceptance, second.acceptance_interval
+    if one is None or two is None or not around_one or not around_two:
+        return Difference(one, around_one, two, around_two, why_unknown="one side has no verdicts")
+    low, high = difference_interval(one, around_one, two, around_two)
+    return Difference(one, around_one, two, around_two, two - one, (low, high), _outcome(-high, -low))
+
+
+def _obstacle(first: Economics, second: Economics) -> str | None:
+    if not (first.accepted and second.accepted):
+        return "one side has no accepted result"
+    return f"it takes {_FEWEST_RUNS} runs on each side" if min(first.runs, second.runs) < _FEWEST_RUNS else None
+
+
+def _relative(
+    one: float | None,
+    around_one: Interval | None,
+    two: float | None,
+    around_two: Interval | None,
+    obstacle: str | None,
+    bests: list[float | None],
+) -> Difference:
+    """`bests` are the two figures had their unverified runs been accepted: a difference must hold then too."""
+    if obstacle or not (one and two and around_one and around_two):
+        return Difference(one, around_one, two, around_two, why_unknown=obstacle or "one side's figure is zero")
+    low, high = difference_interval(
+        log(one), (log(around_one[0]), log(around_one[1])), log(two), (log(around_two[0]), log(around_two[1]))
+    )
+    outcome, why = _outcome(low, high), None
+    if outcome != _outcome(low + log((bests[1] or two) / two), high - log((bests[0] or one) / one)):
+        outcome, why = "unknown", "the unverified runs could account for it"
+    return Difference(one, around_one, two, around_two, two / one - 1, (exp(low) - 1, exp(high) - 1), outcome, why)
+
+
+def _outcome(low: float, high: float) -> Outcome:
+    """Of a change in something of which less is better."""
+    return "worse" if low > 0 else "better" if high < 0 else "noise"

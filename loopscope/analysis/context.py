@@ -1,0 +1,101 @@
+"""How the context grows. Each turn sends all of it again, so a straight line by turn is a square by run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import ceil, floor
+
+import numpy as np
+
+from loopscope.analysis.totals import Totals, TurnTotals
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """Turn k takes base + growth·k, and never less than nothing."""
+
+    base: float
+    growth: float
+
+    @classmethod
+    def fitted(cls, sums: Iterable[tuple[int, float, int]]) -> "Line":
+        """Least squares over single turns, from each turn's number, its sum over runs and the count of those."""
+        points = np.array([point for point in sums if point[2]], float).reshape(-1, 3)
+        if not len(points):
+            return cls(0.0, 0.0)
+        turn, total, runs = points.T
+        middle, mean = (turn * runs).sum() / runs.sum(), total.sum() / runs.sum()
+        spread = (runs * (turn - middle) ** 2).sum()
+        growth = ((turn - middle) * (total - mean * runs)).sum() / spread if len(points) > 1 else 0.0
+        return cls(float(mean - growth * middle), float(growth))
+
+    def total(self, turns: int) -> float:
+        first, last = 1, turns
+        if self.growth > 0:
+            first = max(first, ceil(-self.base / self.growth))
+        elif self.growth < 0:
+            last = min(last, floor(-self.base / self.growth))
+        return max(0, last - first + 1) * max(0.0, self.base + self.growth * (first + last) / 2)
+
+    def share_past(self, cap: int, turns: int) -> float | None:
+        whole = self.total(turns)
+        return 1 - self.total(min(cap, turns)) / whole if whole else None
+
+
+@dataclass(frozen=True, slots=True)
+class FullRun:
+    """A run that goes the full distance."""
+
+    iterations: int
+    tokens: Line
+    usd: Line
+
+    @classmethod
+    def fitted(cls, turns: Sequence[TurnTotals], iterations: int) -> "FullRun":
+        tokens = Line.fitted((turn.iteration, turn.tokens, turn.runs) for turn in turns)
+        return cls(iterations, tokens, Line.fitted((turn.iteration, float(turn.usd), turn.runs) for turn in turns))
+
+
+@dataclass(frozen=True, slots=True)
+class TurnContext:
+    iteration: int
+    runs: int
+    context_tokens: float
+    cache_hit_rate: float
+    cost_usd: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Context:
+    base_tokens: float
+    growth_tokens: float
+    cache_hit_rate: float
+    full_run_iterations: int
+    full_run_tokens: int
+    full_run_cost_usd: float | None
+    by_turn: list[TurnContext]  # means over the runs that had the turn
+
+
+def context(totals: Totals, turns: Sequence[TurnTotals], full_run: FullRun) -> Context | None:
+    """None where no turn told the size of its context."""
+    sized = [turn for turn in turns if turn.contexts and turn.input_tokens]
+    if not sized:
+        return None
+    line = Line.fitted((turn.iteration, turn.context_tokens, turn.contexts) for turn in sized)
+    return Context(
+        base_tokens=round(line.base, 6),
+        growth_tokens=round(line.growth, 6),
+        cache_hit_rate=totals.cache_read_tokens / totals.input_tokens,
+        full_run_iterations=full_run.iterations,
+        full_run_tokens=min(round(full_run.tokens.total(full_run.iterations)), 2**63 - 1),
+        full_run_cost_usd=full_run.usd.total(full_run.iterations) if any(turn.usd for turn in turns) else None,
+        by_turn=[
+            TurnContext(
+                turn.iteration,
+                turn.contexts,
+                turn.context_tokens / turn.contexts,
+                turn.cache_read_tokens / turn.input_tokens,
+                totals.dollars(turn.usd, turn.runs) if turn.usd or not totals.incomplete else None,
+            )
+            for turn in sized
+        ],
+    )

@@ -1,0 +1,49 @@
+"""Limits that a release must keep. A figure that is not known keeps none."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from loopscope.analysis.economics import Economics
+from loopscope.money import format_usd
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    max_cost_per_accepted: float | None = None
+    min_acceptance: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    passed: bool
+    failures: list[str]
+
+
+def gate(loops: Mapping[str, Economics], limits: Limits) -> Gate | None:
+    if limits == Limits():
+        return None
+    failures = [f"{name}: {failure}." for name, figures in loops.items() for failure in _failures(figures, limits)]
+    if not loops:
+        failures = ["No runs are selected, so nothing shows that the limits are kept."]
+    return Gate(not failures, failures)
+
+
+def _failures(figures: Economics, limits: Limits) -> Iterator[str]:
+    if not figures.runs:
+        yield "all its runs are still running or pending, so nothing shows that the limits are kept"
+        return
+    if (most := limits.max_cost_per_accepted) is not None:
+        cost = figures.cost_per_accepted_usd
+        if not figures.accepted:
+            yield "no run was accepted, so it has no cost per accepted result"
+        elif cost is not None and cost > most:
+            shown = format_usd(cost) if format_usd(cost) != format_usd(most) else f"${cost:.10g}"
+            yield f"an accepted result costs {shown}, over the limit of {format_usd(most)}"
+        elif cost is None or figures.unpriced_calls or figures.unpriced_minutes:
+            yield "its cost is not known in full, since not all of it has a price (see `loopscope prices`)"
+    if (least := limits.min_acceptance) is not None:
+        if figures.acceptance is None:
+            yield "no run has a verdict, so its acceptance is not known"
+        elif figures.acceptance < least:
+            counts = f"{figures.accepted:,} of {figures.judged:,}"
+            yield f"acceptance is {figures.acceptance:.1%} ({counts}), under the limit of {least * 100:g}%"

@@ -1,0 +1,56 @@
+"""The successes past the last turn that any run was allowed. Each figure is a chance, for one run."""
+
+from math import sqrt
+
+import numpy as np
+
+from loopscope.analysis.intervals import Floats
+from loopscope.analysis.turn_of_success import Estimate
+
+
+def likely_hidden(found: Estimate) -> float:
+    """If successes go on thinning out as they did from the middle third of the turns to the last."""
+    return _tail(found)[0]
+
+
+def chances_past_the_end(found: Estimate) -> Floats:
+    """Those successes turn by turn, for as many turns again as were seen: further than that, nothing is known."""
+    hidden, ratio = _tail(found)
+    return hidden * (1 - ratio) * ratio ** np.arange(len(found.chance), dtype=float)
+
+
+def at_most_hidden(found: Estimate) -> float:
+    """If they thin out only as a power of the turn, and the runs so far had bad luck late. It is a generous figure."""
+    turns = len(found.chance)
+    if not found.successes[-_width(turns) :].any():
+        return 0.0
+    middle, late = slice(turns // 4, turns // 2), slice(turns // 2, turns)
+    before, after = found.chance[middle].sum(), found.chance[late].sum() * (1 + 2 / sqrt(found.successes[late].sum()))
+    return max(likely_hidden(found), min(_could_succeed(found), _series(before, after)))
+
+
+def _tail(found: Estimate) -> tuple[float, float]:
+    """The hidden successes, and the ratio of each turn's to the one before."""
+    turns = len(found.chance)
+    width = _width(turns)
+    after = float(found.chance[-width:].sum())
+    if turns < 2 or not after:
+        return 0.0, 0.0
+    hidden = min(_could_succeed(found), _series(float(found.chance[-2 * width : -width].sum()), after))
+    return hidden, float((hidden / (hidden + after)) ** (1 / width))
+
+
+def _could_succeed(found: Estimate) -> float:
+    """The runs still undecided, less those that would fail in the proportion of the last turns."""
+    last = slice(-_width(len(found.chance)), None)
+    won, lost = found.successes[last].sum(), found.failures[last].sum()
+    return float(found.undecided[-1] * won / (won + lost))
+
+
+def _series(first: float, second: float) -> float:
+    """The rest of a geometric series."""
+    return float(second * second / (first - second)) if second < first else float("inf")
+
+
+def _width(turns: int) -> int:
+    return max(1, turns // 3)

@@ -1,0 +1,72 @@
+"""95% intervals. All are in closed form, so the same runs give the same interval and a large fleet costs no more."""
+
+from math import cbrt, exp, hypot, log, sqrt
+
+import numpy as np
+from numpy.typing import NDArray
+
+Interval = tuple[float, float]
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+Z = 1.959964
+_T_FOR_FEW = {1: 12.706, 2: 4.303, 3: 3.182, 4: 2.776}
+
+
+def share_interval(share: float, trials: float) -> Interval:
+    """Wilson's score interval."""
+    pull = Z * Z / trials
+    middle, half = share + pull / 2, sqrt(pull * max(0.0, share * (1 - share)) + pull * pull / 4)
+    return max(0.0, min(share, (middle - half) / (1 + pull))), min(1.0, max(share, (middle + half) / (1 + pull)))
+
+
+def ratio_interval(ratio: float, amounts: Floats, accepted: NDArray[np.bool_]) -> Interval | None:
+    """Around `ratio`, the sum of the amounts ÷ the accepted runs, for independent runs.
+
+    The mean amount and the accepted share each get the interval that suits them. The two are joined on the log scale,
+    with their correlation, by the method of variance estimates recovery (MOVER).
+    """
+    won, lost = np.sort(amounts[accepted]), np.sort(amounts[~accepted])  # sums of floats depend on their order
+    runs = len(amounts)
+    if runs < 2 or not len(won):
+        return None
+    if ratio == 0:
+        return 0.0, 0.0
+    ordered = np.concatenate((won, lost))
+    relative = ordered / ordered.mean() - 1
+    spread, share = sqrt(np.mean(relative * relative)), len(won) / runs
+    down = up = correlation = 0.0
+    if spread > 1e-9:
+        down, up = _mean_margins(runs, spread, float(np.mean(relative * relative * relative)) / spread**3)
+        if len(lost):
+            correlation = float(relative[: len(won)].sum()) / runs / (spread * sqrt(share * (1 - share)))
+    fewest, most = share_interval(share, runs)
+
+    def joined(of_mean: float, of_share: float) -> float:
+        return sqrt(max(0.0, of_mean**2 + of_share**2 - 2 * correlation * of_mean * of_share))
+
+    return ratio * exp(-joined(down, log(most / share))), ratio * exp(joined(up, log(share / fewest)))
+
+
+def _mean_margins(runs: int, spread: float, skew: float) -> tuple[float, float]:
+    """How far the log of a mean may lie below and above the sample's.
+
+    Below, by Student's t. Above, by Hall's transformation of it: a sample of skewed costs tends to miss the dearest.
+    """
+    error, bend, quantile = spread / sqrt(runs - 1), skew / sqrt(runs), _t_quantile(runs - 1)
+    stretched = 3 * (1 - cbrt(1 - bend * (quantile + bend / 6))) / bend if bend > 1e-6 else quantile
+    return error * quantile, log(1 + error * stretched)
+
+
+def _t_quantile(freedom: int) -> float:
+    """Student's 97.5% point, by its expansion in powers of 1/freedom."""
+    return _T_FOR_FEW.get(freedom) or Z + 2.3723 / freedom + 2.8225 / freedom**2 + 2.5558 / freedom**3
+
+
+def difference_interval(first: float, around_first: Interval, second: float, around_second: Interval) -> Interval:
+    """Around second − first, for independent samples, by MOVER. For two shares this is Newcombe's interval."""
+    difference = second - first
+    return (
+        difference - hypot(second - around_second[0], around_first[1] - first),
+        difference + hypot(around_second[1] - second, first - around_first[0]),
+    )

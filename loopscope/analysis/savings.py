@@ -1,0 +1,43 @@
+"""The changes that would have saved most on the runs as they went. They overlap, so they do not add up."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from loopscope.analysis.budgets import Budget
+from loopscope.analysis.economics import Economics
+from loopscope.analysis.trimming import DEFAULT_TRIM_TOKENS, Carrying
+
+_WORTH_SAYING = 0.02  # of the loop's cost
+
+
+@dataclass(frozen=True, slots=True)
+class Saving:
+    loop: str
+    kind: Literal["cap", "stop", "trim", "cache"]
+    change: str
+    saved_usd: float
+    share: float  # of the loop's cost
+    results_lost: int | None  # None where a replay cannot tell
+    setting: int | None  # the cap, or the tokens to trim to
+
+
+def savings(
+    loop: str, figures: Economics, budgets: Sequence[Budget], cap: int | None, carrying: Carrying | None
+) -> Iterator[Saving]:
+    """Only those that make a result cheaper, and none on a subscription, where tokens saved are no dollars."""
+    cost = figures.cost_usd
+    if not cost or figures.unbilled_usd:
+        return
+    found: list[tuple[Literal["cap", "stop", "trim", "cache"], str, float | None, int | None, int | None]] = []
+    if cap and cap < len(budgets):
+        found.append(("cap", f"Cap runs at turn {cap}", budgets[cap - 1].saved_usd, budgets[cap - 1].lost, cap))
+    stopping = figures.stopping
+    found.append(("stop", "Stop runs when they are stuck", stopping.spent_after_usd, stopping.accepted_after, None))
+    if carrying:
+        limit = DEFAULT_TRIM_TOKENS
+        found.append(("trim", f"Trim tool output to {limit:,} tokens", carrying.trimmed(limit).saved_usd, None, limit))
+        found.append(("cache", "Read each repeated prompt from the cache", carrying.cacheable_usd, 0, None))
+    for kind, change, saved, lost, setting in found:
+        if saved and saved / cost >= _WORTH_SAYING and saved / cost > (lost or 0) / max(1, figures.accepted):
+            yield Saving(loop, kind, change, saved, saved / cost, lost, setting)

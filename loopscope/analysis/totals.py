@@ -1,0 +1,90 @@
+"""What the store sums up for the analysis. Money stays exact until a figure is made of it."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loopscope.analysis.intervals import Floats
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Totals:
+    """Of a set of ended runs. Amounts are those with a known price."""
+
+    runs: int = 0
+    accepted: int = 0
+    rejected: int = 0
+    unverified_cut_short: int = 0
+    overturned: int = 0
+    escalated: int = 0
+    escalated_accepted: int = 0
+    advised_to_stop: int = 0
+    accepted_after_stop: int = 0
+    iterations: int = 0
+    kept_iterations: int | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    model_calls: int = 0
+    unpriced_calls: int = 0
+    unpriced_tokens: int = 0
+    unpriced_minutes: float = 0.0
+    any_priced: bool = False
+    usd: Decimal = Decimal()
+    accepted_usd: Decimal = Decimal()
+    rejected_usd: Decimal = Decimal()
+    escalated_usd: Decimal = Decimal()
+    unbilled_usd: Decimal = Decimal()
+    token_usd: Decimal = Decimal()
+    after_stop_usd: Decimal = Decimal()
+    usd_by_category: dict[str, Decimal]
+    each_usd: Floats
+    each_tokens: Floats
+    each_accepted: NDArray[np.bool_]
+
+    @classmethod
+    def of_no_runs(cls) -> "Totals":
+        return cls(usd_by_category={}, each_usd=np.zeros(0), each_tokens=np.zeros(0), each_accepted=np.zeros(0, bool))
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def incomplete(self) -> bool:
+        return bool(self.unpriced_calls or self.unpriced_minutes)
+
+    @property
+    def priced(self) -> bool:
+        """A few refused calls at $0 among unpriced ones do not make a loop free."""
+        return bool(self.usd) or not self.runs or (self.any_priced and not self.incomplete)
+
+    def dollars(self, amount: Decimal, per: int | None = 1) -> float | None:
+        """None where nothing is priced, or there is nothing to divide by."""
+        return float(amount / per) if self.priced and per else None
+
+
+class Ending(NamedTuple):
+    """The number of runs that ended in one way."""
+
+    iterations: int
+    success_iteration: int  # 0 where there is none
+    status: str
+    cut_short: bool
+    runs: int
+
+
+class TurnTotals(NamedTuple):
+    """Sums over one iteration of all the runs that had it."""
+
+    iteration: int
+    runs: int
+    tokens: int
+    usd: Decimal
+    contexts: int  # runs whose context size is known
+    context_tokens: int
+    input_tokens: int
+    cache_read_tokens: int

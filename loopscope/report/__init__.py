@@ -1,0 +1,143 @@
+"""The answers. The API, the terminal and the dashboard all get theirs here, so they show the same numbers."""
+
+from dataclasses import replace
+from functools import cached_property
+from math import fsum
+
+from loopscope.analysis.gate import Limits, gate
+from loopscope.analysis.savings import Saving, savings
+from loopscope.analysis.trimming import DEFAULT_TRIM_TOKENS, Carrying
+from loopscope.config import LedgerConfig
+from loopscope.pricing import PriceList
+from loopscope.report import splits
+from loopscope.report.carrying import MOST_CALLS, carrying
+from loopscope.report.comparing import compare, unknown_loop
+from loopscope.report.loops import loop_reports, summed_up
+from loopscope.report.shapes import Comparison, Detail, Group, LoopReport, Period, Report, Summary
+from loopscope.report.splits import Every
+from loopscope.selection import Selection
+from loopscope.store import Session, Store, reports, spending
+from loopscope.store.prices import stored_table
+
+_FEWEST_SAMPLED_CALLS = 10_000
+
+
+class Reports:
+    """Each method reads one snapshot. Dictionaries are by the name of the loop."""
+
+    def __init__(self, store: Store, config: LedgerConfig, prices: PriceList | None = None) -> None:
+        self._store, self._config, self._given_prices = store, config, prices
+
+    def summaries(self, selection: Selection) -> list[Summary]:
+        with self._store.reading() as session:
+            return [summary for summary, _ in summed_up(session, self._config, selection)]
+
+    def loops(self, selection: Selection) -> list[LoopReport]:
+        with self._store.reading() as session:
+            return loop_reports(session, self._config, selection)
+
+    def groups(self, selection: Selection, by: str) -> dict[str, list[Group]]:
+        """`by` is version, model or the key of a tag."""
+        with self._store.reading() as session:
+            return {loop: found for loop, (found, _) in splits.groups(session, self._config, selection, by).items()}
+
+    def tag_keys(self, selection: Selection) -> list[str]:
+        with self._store.reading() as session:
+            return reports.tag_keys(session, selection)
+
+    def over_time(self, selection: Selection, every: Every | None = None) -> tuple[Every, dict[str, list[Period]]]:
+        with self._store.reading() as session:
+            every = every or splits.fitting_period(session, selection)
+            return every, splits.periods(session, self._config, selection, every)
+
+    def callees(self, selection: Selection) -> dict[str, list[spending.Callee]]:
+        with self._store.reading() as session:
+            return dict(spending.by_callee(session, selection))
+
+    def carrying(self, selection: Selection) -> dict[str, Carrying]:
+        with self._store.reading() as session:
+            return carrying(session, self._prices, selection)
+
+    def savings(self, selection: Selection, loops: list[LoopReport] | None = None) -> list[Saving]:
+        """Across loops, the largest first. A caller that has the selection's `loops` saves their time by giving them."""
+        with self._store.reading() as session:
+            loops = loop_reports(session, self._config, selection) if loops is None else loops
+            carried = self._carrying(session, selection, loops)
+        found = [saving for loop in loops for saving in _savings(loop, carried.get(loop.loop))]
+        return sorted(found, key=lambda saving: -saving.saved_usd)
+
+    def compare(
+        self, selection: Selection, by: str = "version", first: str | None = None, second: str | None = None
+    ) -> Comparison:
+        """`by` may also be loop. Raises InvalidInputError where there are no two such sets of runs."""
+        with self._store.reading() as session:
+            return compare(session, self._config, selection, by, first, second)
+
+    def report(
+        self,
+        selection: Selection,
+        *,
+        by: str | None = None,
+        detail: bool = False,
+        trim: int | None = None,
+        every: Every | None = None,
+        limits: Limits = Limits(),  # noqa: B008
+    ) -> Report:
+        """`trim` and `every` each ask for the detail too."""
+        with self._store.reading() as session:
+            loops = loop_reports(session, self._config, selection)
+            if by and any(loop.runs for loop in loops):
+                splits.check_split(session, selection, by)
+                split = splits.groups(session, self._config, selection, by)
+                for index, loop in enumerate(loops):
+                    groups, left_out = split.get(loop.loop, ([], 0))
+                    loops[index] = replace(loop, groups=groups, groups_left_out=left_out)
+            if detail or every or trim is not None:
+                loops = self._detailed(session, selection, loops, DEFAULT_TRIM_TOKENS if trim is None else trim, every)
+            verdicts, costs = reports.waiting(session)
+            spends = [loop.spend_usd for loop in loops if loop.spend_usd is not None and loop.runs]
+            return Report(
+                loops=loops,
+                by=by or None,
+                spend_usd=round(fsum(spends), 12) if spends or not any(loop.runs for loop in loops) else None,
+                unbilled_usd=round(fsum(loop.unbilled_usd for loop in loops), 12),
+                waiting_verdicts=verdicts,
+                waiting_costs=costs,
+                unknown_loop=None if loops else unknown_loop(session, selection),
+                gate=gate({loop.loop: loop for loop in loops}, limits),
+            )
+
+    def _detailed(
+        self, session: Session, selection: Selection, loops: list[LoopReport], trim: int, every: Every | None
+    ) -> list[LoopReport]:
+        every = every or splits.fitting_period(session, selection)
+        periods = splits.periods(session, self._config, selection, every)
+        callees, carried = spending.by_callee(session, selection), self._carrying(session, selection, loops)
+        detailed = []
+        for loop in loops:
+            its = carried.get(loop.loop)
+            detail = Detail(
+                callees=callees[loop.loop],
+                carried=its.by_tool() if its else [],
+                trimming=its.trimmed(trim, loop.context) if its else None,
+                sampled_runs=its.sampled_runs if its else 0,
+                savings=_savings(loop, its),
+                every=every,
+                over_time=periods.get(loop.loop, []),
+            )
+            detailed.append(replace(loop, detail=detail))
+        return detailed
+
+    def _carrying(self, session: Session, selection: Selection, loops: list[LoopReport]) -> dict[str, Carrying]:
+        large = sum(loop.runs * (loop.iterations_per_run or 0) > _FEWEST_SAMPLED_CALLS for loop in loops)
+        return carrying(session, self._prices, selection, max(_FEWEST_SAMPLED_CALLS, MOST_CALLS // max(1, large)))
+
+    @cached_property
+    def _prices(self) -> PriceList:
+        own = [price.model_dump() for price in self._config.prices]
+        return self._given_prices or PriceList(own, stored_table(self._store))
+
+
+def _savings(loop: LoopReport, carried: Carrying | None) -> list[Saving]:
+    found = savings(loop.loop, loop, loop.budgets, loop.recommended_max_iterations, carried)
+    return sorted(found, key=lambda saving: -saving.saved_usd)

@@ -1,0 +1,103 @@
+"""The answers. Their fields are those of the JSON, which docs/report.md describes."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from loopscope.analysis.budgets import Budget
+from loopscope.analysis.caveats import Caveat
+from loopscope.analysis.comparison import Difference
+from loopscope.analysis.context import Context
+from loopscope.analysis.economics import Economics
+from loopscope.analysis.gate import Gate
+from loopscope.analysis.recommendation import Recommendation
+from loopscope.analysis.savings import Saving
+from loopscope.analysis.trimming import CarriedTool, Trimming
+from loopscope.analysis.turn_of_success import TurnOfSuccess
+from loopscope.store.spending import Callee
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary(Economics):
+    """One loop at a glance."""
+
+    loop: str
+    running: int
+    pending: int
+    caveats: list[Caveat]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group(Economics):
+    """The runs of a loop that share a version, a model or a tag's value. `value` is None for those with none."""
+
+    value: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Period(Economics):
+    start: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Tasks:
+    attempted: int
+    accepted: int
+    attempts_per_accepted: float | None
+    cost_per_accepted_usd: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class ReworkElsewhere:
+    """It is in the other loops' costs, so it stands beside this loop's and not in it."""
+
+    cost_usd: float
+    cost_per_accepted_with_it_usd: float | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Detail:
+    callees: list[Callee]
+    carried: list[CarriedTool]
+    trimming: Trimming | None
+    sampled_runs: int  # those that `carried` and `trimming` were worked out from
+    savings: list[Saving]
+    every: str
+    over_time: list[Period]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopReport(Summary):
+    tasks: Tasks | None  # None where no task was attempted twice
+    rework_elsewhere: ReworkElsewhere | None
+    turn_of_success: list[TurnOfSuccess]
+    budgets: list[Budget]
+    recommended_max_iterations: int | None
+    recommendation: Recommendation
+    context: Context | None
+    groups: list[Group] | None = None
+    groups_left_out: int = 0
+    detail: Detail | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    loops: list[LoopReport]
+    by: str | None
+    spend_usd: float | None
+    unbilled_usd: float
+    waiting_verdicts: int
+    waiting_costs: int
+    unknown_loop: str | None  # the sentence that says so
+    gate: Gate | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Comparison:
+    loop: str | None
+    by: str
+    first: Group
+    second: Group
+    cost_per_accepted_usd: Difference
+    tokens_per_accepted: Difference
+    acceptance: Difference
+    conclusion: str

@@ -1,0 +1,69 @@
+"""A loop's figures by version, model, tag or period."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from typing import Literal
+
+from loopscope.analysis.economics import economics
+from loopscope.config import LedgerConfig
+from loopscope.errors import InvalidInputError
+from loopscope.report.shapes import Group, Period
+from loopscope.selection import Selection
+from loopscope.store import Session, reports
+
+Every = Literal["hour", "day", "week", "month"]
+
+MOST_GROUPS = 200  # of one loop
+_MOST_NAMED = 12
+
+
+def split_by(by: str) -> reports.Split:
+    """`tag.version` names a tag that is called version."""
+    if by in ("version", "model"):
+        return reports.Split("version" if by == "version" else "model")
+    return reports.Split("tag", by.removeprefix("tag."))
+
+
+def check_split(session: Session, selection: Selection, by: str) -> None:
+    split = split_by(by)
+    if split.kind == "tag" and split.key not in (keys := reports.tag_keys(session, selection)):
+        raise InvalidInputError(f"No selected run has a tag {split.key!r}. {choices(by, ['version', 'model', *keys])}")
+
+
+def choices(given: str, known: Sequence[str]) -> str:
+    """The sentence that follows a name which does not exist."""
+    close = get_close_matches(given[:200], known, n=1) or [name for name in known if given.lower() in name.lower()]
+    if len(close) == 1:
+        return f"Did you mean {close[0]!r}?"
+    names = close or known
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return f"Choose from {', '.join(map(repr, names[:_MOST_NAMED]))}{more}." if names else "There are none yet."
+
+
+def groups(session: Session, config: LedgerConfig, selection: Selection, by: str) -> dict[str, tuple[list[Group], int]]:
+    """By loop: its dearest groups in order of cost, and the number of those left out."""
+    found: dict[str, tuple[list[Group], int]] = {}
+    summed = reports.totals(session, selection, split_by(by), MOST_GROUPS)
+    for each in sorted(summed, key=lambda each: (-each.totals.usd, -each.totals.runs, each.value or "")):
+        listed, _ = found.setdefault(each.loop, ([], max(0, each.groups - MOST_GROUPS)))
+        listed.append(Group(**vars(economics(each.totals, config.loop(each.loop).escaped_error_usd)), value=each.value))
+    return found
+
+
+def periods(session: Session, config: LedgerConfig, selection: Selection, every: Every) -> dict[str, list[Period]]:
+    """By loop, in order of time. A period in which no run ended is left out."""
+    found = defaultdict(list)
+    summed = reports.totals(session, selection, reports.Split("period", every))
+    losses = {loop: config.loop(loop).escaped_error_usd for loop in {each.loop for each in summed}}
+    for each in sorted(summed, key=lambda each: each.value or ""):
+        start = datetime.fromisoformat(each.value or "").replace(tzinfo=UTC)
+        found[each.loop].append(Period(**vars(economics(each.totals, losses[each.loop])), start=start))
+    return dict(found)
+
+
+def fitting_period(session: Session, selection: Selection) -> Every:
+    """One that gives the selected runs some dozens of periods at most."""
+    days = reports.days_spanned(session, selection)
+    return "hour" if days <= 2 else "day" if days <= 60 else "week" if days <= 400 else "month"

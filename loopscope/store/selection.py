@@ -1,0 +1,25 @@
+"""A Selection in SQL: `from internal.selected_runs($selection)` or `from internal.counted_runs($selection)`."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from loopscope.selection import Selection
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+
+
+def bound(selection: Selection) -> dict[str, object]:
+    """The parameters of a statement that reads `$selection`."""
+    return {
+        "selection": {
+            "loop": selection.loop,
+            "version": selection.version,
+            "tags": json.dumps(dict(selection.tags), ensure_ascii=False) if selection.tags else None,
+            "since_us": _microseconds(selection.since),
+            "until_us": _microseconds(selection.until),
+        }
+    }
+
+
+def _microseconds(moment: datetime | None) -> int | None:
+    return None if moment is None else (moment - _EPOCH) // timedelta(microseconds=1)
