@@ -287,9 +287,9 @@ def test_an_unknown_model_is_unpriced_until_it_is_given_a_price(turn, books):
 
     shown = books.cli("prices").stdout
     pasted = shown[shown.index("# Paste") :].replace("# same_as = ", "same_as = ")
-    books.stop()
-    books.config += pasted.replace("the listed model that it is billed as", "gpt-5-mini")
-    books.start().http.post("/api/v1/rebuild").raise_for_status()
+    filled = pasted.replace("the listed model that it is billed as", "gpt-5-mini")
+    (books.folder / "loopscope.toml").write_text(CONFIG + filled)
+    books.http.post("/api/v1/rebuild").raise_for_status()
     bill = bill_of(books, turn.run_id)
     assert (bill["cost_usd"], bill["unpriced_calls"]) == (usd(3 * MINI_USD), 0)
     assert bill["calls"][0]["price_source"].endswith("openai/gpt-5-mini (same_as)")

@@ -17,6 +17,7 @@ _LOCAL = re.compile(r"ollama|vllm|sglang|lm.?studio|llama.?(?:cpp|file)|local|ml
 _SPELLINGS = {"az": "azure", "gcp": "google", "x_ai": "x-ai", "togetherai": "together", "z-ai": "zai"}
 # Other sellers imitate these two APIs, so a client library reports them whoever answers. A router adds no margin.
 _RELAYS = ("openai", "anthropic", "openrouter")
+_UNBRANDED = ("openai", "cohere")  # no pattern gives away text-embedding-3-small or embed-v4.0 as theirs
 _PROXIES = ("litellm", "litellm_proxy")
 _ROUTE = re.compile(r"([\w.-]+)[/:](.+)")
 _LONGEST_LISTED = 256
@@ -52,7 +53,8 @@ class PriceTable:
                 return self.find(head, names.plain(rest))
         if not relayed or anyones:
             return None
-        makers = (maker for maker in self._providers if maker.model_match and maker.model_match.is_match(name))
+        makers = [maker for maker in self._providers if maker.model_match and maker.model_match.is_match(name)]
+        makers += [maker for maker in self._providers if maker.id in _UNBRANDED]
         return next(filter(None, (self._listed(maker, name) for maker in makers)), None)
 
     def seller(self, provider: str | None) -> types.Provider | None:

@@ -20,7 +20,7 @@ def test_a_clean_file_gives_its_values():
     "saved",
     [
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\r").replace("2026-03-14", "14-Mar-26"),
         CLEAN.replace(",", "\t").encode("utf-16"),
         "Costs for March,,,\n\n" + CLEAN + ",,,\n\n",
         "sep=;\nRun ID;Category;USD;Incurred at\nré;Risk;1.200,50;14.03.2026\nr2;Human;0,125;04.03.2026 15:30\n",
@@ -31,6 +31,11 @@ def test_a_clean_file_gives_its_values():
 def test_a_file_as_spreadsheets_save_it_gives_the_same_posts(saved):
     sheet = costs(saved)
     assert (sheet.posts, sheet.faults) == (costs(CLEAN).posts, [])
+
+
+def test_the_rest_of_a_column_settles_what_one_cell_leaves_open():
+    assert [post["usd"] for post in costs('run_id,usd\na,"2,500"\nb,0.5\n', category="risk").posts] == [2500, 0.5]
+    assert [post["usd"] for post in costs("run_id;usd\na;2,500\nb;0,5\n", category="risk").posts] == [2.5, 0.5]
 
 
 def test_another_encoding_must_be_named():

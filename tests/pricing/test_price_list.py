@@ -61,7 +61,8 @@ def configured(*entries):
         ("anthropic", "claude-sonnet-4-5[1m]", 18),
         ("anthropic", "claude-3-5-haiku-latest", 4.8),
         ("groq", "llama-3.3-70b-versatile", 1.38),
-        ("openai", "text-davinci-003", 40),
+        (None, "text-davinci-003", 40),
+        (None, "text-embedding-3-small", 0.02),
     ],
 )
 def test_a_model_is_priced_as_what_it_is_however_it_is_named(provider, model, input_plus_output):

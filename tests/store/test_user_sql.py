@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from datetime import timedelta
+from pathlib import Path
 
 import pyarrow.parquet
 import pytest
@@ -12,6 +13,7 @@ import pytest
 from loopscope.errors import InvalidInputError, TooLargeError
 from loopscope.late_truth import Verdict
 from loopscope.store import Store, outside, user_sql
+from loopscope.store.user_sql import catalog
 
 PATIENT = timedelta(seconds=60)
 ENDLESS = "select sum(hash(a.range + b.range)) from range(1000000) a, range(1000000) b"
@@ -202,3 +204,15 @@ def test_a_hungry_query_fails_while_writes_go_on(store):
         done.set()
         writer.join()
     assert rows(store, "select count(*) from waiting where loop = 'l'") == [[len(written)]]
+
+
+def test_every_view_and_column_is_described_here_and_in_the_manual(store):
+    manual = (Path(__file__).parents[2] / "docs" / "sql.md").read_text(encoding="utf-8")
+    views = catalog.views(store)
+    assert {view.name for view in views} == {name for (name,) in rows(store, "show tables")}
+    for view in views:
+        section = manual.partition(f"### `{view.name}`\n")[2].partition("###")[0]
+        assert view.description and view.description in section, view.name
+        for column in view.columns:
+            line = f"| `{column.name}` | {column.type} | {column.description} |"
+            assert column.description and line in section, f"{view.name}.{column.name}"

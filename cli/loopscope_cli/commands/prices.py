@@ -91,7 +91,7 @@ def _advice(models: list[dict[str, Any]]) -> list[str]:
     if names := dict.fromkeys(model["model"] for model in lacking if model["model"] and not model["has_price"]):
         notes.append(
             "# Paste this into the configuration file and fill in either both rates or same_as.\n"
-            "# Then restart the server and run `loopscope rebuild`."
+            "# Then run `loopscope rebuild`."
         )
         notes += map(_entry, names)
     return notes if len(notes) > 1 else ["\nEvery call has a price."]

@@ -12,6 +12,7 @@ from loopscope.late_truth import LateTruth, checked
 from loopscope_cli.sheets import cells
 from loopscope_cli.sheets.rows import read_table
 
+_AMOUNTS = ("usd", "minutes")
 _TIMES = ("decided_at", "incurred_at")
 
 
@@ -28,10 +29,11 @@ def read_sheet(
     """`defaults` fill empty cells. A row with no id gets one made from its values, so loading it again adds nothing."""
     table = read_table(name, data, encoding, kind.model_fields)
     day_first = cells.day_comes_first(row.get(key, "") for row in table.rows.values() for key in _TIMES)
+    mark = cells.decimal_mark(row.get(key, "") for row in table.rows.values() for key in _AMOUNTS)
     readers: dict[str, Callable[[str], object]] = {
         "accepted": cells.truth,
         "category": str.lower,
-        **dict.fromkeys(("usd", "minutes"), partial(cells.number, commas_may_be_decimal=table.delimiter == ";")),
+        **dict.fromkeys(_AMOUNTS, partial(cells.number, mark=mark, delimiter=table.delimiter)),
         **dict.fromkeys(_TIMES, partial(cells.moment, day_first=day_first)),
     }
     faults = {line: f"{name}:{line}: it has more cells than the header. Is a comma unquoted?" for line in table.ragged}

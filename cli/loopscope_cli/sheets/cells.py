@@ -13,6 +13,7 @@ _DOLLARS = re.compile(r"^(?:us)?\$|^usd|usd$|\$$", re.IGNORECASE)
 _POINT = re.compile(r"(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?")
 _COMMA = re.compile(r"(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?")
 _LOCAL_DATE = re.compile(r"(\d{1,2})([/.-])(\d{1,2})\2(\d{4}|\d\d)\b,?\s*(.*)")
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d-%b-%y", "%d-%b-%Y")
 _CLOCKS = ("", "%H:%M", "%H:%M:%S", "%I:%M %p", "%I:%M:%S %p")
 
 
@@ -22,20 +23,36 @@ def truth(cell: str) -> bool:
     return _TRUTHS[word]
 
 
-def number(cell: str, commas_may_be_decimal: bool) -> float:
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """What a column of amounts shows about 1,200. None if it shows nothing, or both."""
+    marks = {mark for readings in map(_readings, cells) if len(readings) == 1 for mark in readings}
+    return marks.pop() if len(marks) == 1 else None
+
+
+def number(cell: str, mark: str | None, delimiter: str) -> float:
+    readings = _readings(cell)
+    if not readings:
+        raise ValueError(f"{cell!r} is not a number from zero up, in US dollars or minutes")
+    if len(set(readings.values())) == 1:
+        return next(iter(readings.values()))
+    # Spreadsheets separate cells by semicolons where the comma is the decimal mark.
+    if mark is None and delimiter != ";" and (cell.startswith("$") or "," not in cell):
+        mark = "."
+    if mark is None:
+        raise ValueError(
+            f"{cell!r} could be {readings['.']:g} or {readings[',']:g}: write it with two or four decimals"
+        )
+    return readings[mark]
+
+
+def _readings(cell: str) -> dict[str, float]:
+    """Its value under each decimal mark that it allows."""
     digits = _DOLLARS.sub("", re.sub(r"[\s'’]", "", cell)).removeprefix("+")
-    if not re.search(r"\d", digits):
-        raise ValueError(f"{cell!r} is not a number")
-    by_point = float(digits.replace(",", "")) if _POINT.fullmatch(digits) else None
-    by_comma = float(digits.replace(".", "").replace(",", ".")) if _COMMA.fullmatch(digits) else None
-    if by_point is None:
-        if by_comma is None:
-            raise ValueError(f"{cell!r} is not a number from zero up, in US dollars or minutes")
-        return by_comma
-    american = cell.startswith("$") or "," not in digits
-    if by_comma not in (None, by_point) and (commas_may_be_decimal or not american):
-        raise ValueError(f"{cell!r} could be {by_point:g} or {by_comma:g}: write it with two or four decimals")
-    return by_point
+    return {
+        mark: float(digits.replace(grouping, "").replace(mark, "."))
+        for mark, grouping, form in ((".", ",", _POINT), (",", ".", _COMMA))
+        if form.fullmatch(digits) and re.match(r"[.,]?\d", digits)
+    }
 
 
 def day_comes_first(cells: Iterable[str]) -> bool | None:
@@ -50,6 +67,9 @@ def moment(cell: str, day_first: bool | None) -> str:
     """In ISO 8601."""
     date = _LOCAL_DATE.fullmatch(cell)
     if date is None:
+        for form in _NAMED_MONTHS:
+            with suppress(ValueError):
+                return datetime.strptime(f"{cell.replace(',', '')}|Z", f"{form}|%z").isoformat()
         return cell.replace("/", "-").removesuffix(" UTC")
     first, _, second, year, clock = date.groups()
     if day_first is None and int(first) != int(second):
