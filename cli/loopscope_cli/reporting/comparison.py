@@ -1,0 +1,50 @@
+"""Two sets of runs side by side."""
+
+from collections.abc import Callable, Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from loopscope.money import format_usd
+from loopscope_cli.reporting.cells import MISSING, Json, between, name, percent, table, whole
+
+_OUTCOMES = {"better": "green", "worse": "red", "noise": "dim", "unknown": "dim"}
+
+
+def draw(comparison: Json) -> Iterator[RenderableType]:
+    sides = comparison["first"], comparison["second"]
+    if comparison["loop"] is not None:
+        yield Text(f"{name(comparison['loop'])}, by {name(comparison['by'])}", "bold cyan")
+    yield table(
+        ["", *(name(side["value"]) for side in sides), "change", ""],
+        [
+            _row("cost per result", comparison["cost_per_accepted_usd"], format_usd, "{:+.0%}".format),
+            _row("tokens per result", comparison["tokens_per_accepted"], whole, "{:+.0%}".format),
+            _row("acceptance", comparison["acceptance"], percent, lambda change: f"{change * 100:+.0f} pt"),
+            ["runs", *(whole(side["runs"]) for side in sides)],
+            ["accepted", *(whole(side["accepted"]) for side in sides)],
+            ["unverified", *(whole(side["unverified"]) for side in sides)],
+            ["turns per run", *(f"{side['iterations_per_run']:.1f}" for side in sides)],
+            ["cost", *(format_usd(side["cost_usd"]) for side in sides)],
+        ],
+    )
+    yield Text("Under each figure is its 95% interval.\n", "dim")
+    yield Text(name(comparison["conclusion"]), "bold")
+    for side in sides:
+        if side["few_runs_dominate"]:
+            yield Text(
+                f"A few runs dominate the cost of {name(side['value'])}, so its interval may be too narrow.", "yellow"
+            )
+
+
+def _row(
+    label: str, difference: Json, shown: Callable[[float], str], change: Callable[[float], str]
+) -> list[RenderableType]:
+    def cell(key: str, show: Callable[[float], str]) -> Text:
+        figure, interval = difference[key], difference[f"{key}_interval"]
+        if figure is None:
+            return Text(MISSING)
+        return Text.assemble((show(figure), "bold"), (f"\n{between(interval, show)}" if interval else "", "dim"))
+
+    outcome = Text(difference["outcome"], _OUTCOMES[difference["outcome"]])
+    return [label, cell("first", shown), cell("second", shown), cell("change", change), outcome]

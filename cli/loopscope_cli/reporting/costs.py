@@ -1,0 +1,103 @@
+"""What one loop's result costs, and why."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from loopscope.money import format_usd
+from loopscope_cli.reporting.cells import Json, between, percent, whole
+from loopscope_cli.terminal import counted
+
+_BOUNDS = {"exact": "", "upper": "At most ", "lower": "At least ", "neither": "About "}
+_STATUSES = {"accepted": "winning runs", "rejected": "failed attempts", "unverified": "unverified runs"}
+
+
+def costs(loop: Json) -> Iterator[RenderableType]:
+    yield _headline(loop)
+    facts = Table.grid(Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for label, text in _facts(loop):
+        facts.add_row(label, text)
+    for caveat in loop["caveats"]:
+        facts.add_row("Note", Text(caveat["text"], "yellow"))
+    yield facts
+
+
+def _headline(loop: Json) -> Text:
+    if not loop["accepted"]:
+        return Text("No accepted result yet", "bold")
+    tokens = f"{whole(loop['tokens_per_accepted'])} tokens"
+    if loop["cost_per_accepted_usd"] is None:
+        return Text(f"{tokens} per accepted result", "bold")
+    figure = (
+        f"{_BOUNDS[loop['cost_per_accepted_bound']]}{format_usd(loop['cost_per_accepted_usd'])} per accepted result"
+    )
+    interval = loop["cost_per_accepted_interval"]
+    around = f" (95% interval {between(interval, format_usd)})" if interval else ""
+    return Text.assemble((figure, "bold"), around, f", {tokens}" if loop["tokens_per_accepted"] else "")
+
+
+def _facts(loop: Json) -> Iterator[tuple[str, str]]:
+    ended = ", ".join(f"{loop[status]:,} {status}" for status in _STATUSES if loop[status])
+    others = [f"{loop[state]:,} {state}" for state in ("running", "pending") if loop[state]]
+    yield "Runs", "; ".join([f"{loop['runs']:,} ended: {ended}", *others] if ended else others)
+    if loop["acceptance"] is not None:
+        yield "Acceptance", f"{percent(loop['acceptance'])} ({between(loop['acceptance_interval'], percent)})"
+    if loop["cost_by_category"]:
+        yield "Cost", f"{format_usd(loop['cost_usd'])}: {_amounts(loop['cost_by_category'])}"
+    if len(loop["cost_per_accepted_by_category"]) > 1:
+        yield "A result", _amounts(loop["cost_per_accepted_by_category"])
+    if loop["cost_per_accepted_usd"]:
+        by_status = loop["cost_per_accepted_by_status"]
+        yield (
+            "Paid for",
+            _amounts({label: by_status[status] for status, label in _STATUSES.items() if by_status[status]}),
+        )
+    yield from _particulars(loop)
+    if (stopping := loop["stopping"])["advised_runs"]:
+        spent = "" if stopping["spent_after_usd"] is None else f"{format_usd(stopping['spent_after_usd'])} and "
+        after = f"{spent}{counted(stopping['accepted_after'], 'result')} came after the advice"
+        yield "Stuck", f"{counted(stopping['advised_runs'], 'run')} advised to stop; {after}"
+    if context := loop["context"]:
+        yield "Context", _context(context)
+
+
+def _particulars(loop: Json) -> Iterator[tuple[str, str]]:
+    if loop["escalated"]:
+        for label, part in (("Alone", loop["alone"]), ("Escalated", loop["with_escalation"])):
+            yield (
+                label,
+                f"{counted(part['runs'], 'run')}, {part['accepted']:,} accepted{_each(part['cost_per_accepted_usd'])}",
+            )
+    if tasks := loop["tasks"]:
+        text = f"{tasks['accepted']:,} of {tasks['attempted']:,} accepted{_each(tasks['cost_per_accepted_usd'])}"
+        yield "Tasks", text + (f" and {tasks['attempts_per_accepted']:.1f} attempts" if tasks["accepted"] else "")
+    if loop["kept_attempts"] is not None:
+        yield "Kept", counted(loop["kept_attempts"], "attempt") + _each(loop["cost_per_kept_usd"])
+    if loop["overturned"] or loop["expected_loss_per_result_usd"] is not None:
+        text = f"{counted(loop['overturned'], 'acceptance')} overturned ({percent(loop['escape_rate'])})"
+        if (loss := loop["expected_loss_per_result_usd"]) is not None:
+            text += f"; an expected loss of {format_usd(loss)} a result, which is an estimate and not in the cost"
+        yield "Escapes", text
+    if elsewhere := loop["rework_elsewhere"]:
+        text = f"other loops spent {format_usd(elsewhere['cost_usd'])} redoing these runs"
+        with_it = elsewhere["cost_per_accepted_with_it_usd"]
+        yield "Rework", text + ("" if with_it is None else f"; with that, a result costs {format_usd(with_it)}")
+
+
+def _context(context: Json) -> str:
+    usd = "" if context["full_run_cost_usd"] is None else f", {format_usd(context['full_run_cost_usd'])}"
+    return (
+        f"{whole(context['base_tokens'])} tokens {round(context['growth_tokens']):+,} a turn, "
+        f"{percent(context['cache_hit_rate'])} read from cache; "
+        f"a full run of {counted(context['full_run_iterations'], 'turn')} takes {context['full_run_tokens']:,} tokens{usd}"
+    )
+
+
+def _amounts(amounts: dict[str, float]) -> str:
+    return ", ".join(f"{label} {format_usd(usd)}" for label, usd in amounts.items())
+
+
+def _each(usd: float | None) -> str:
+    return "" if usd is None else f", each for {format_usd(usd)}"

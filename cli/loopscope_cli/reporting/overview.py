@@ -1,0 +1,77 @@
+"""The whole report: all loops at a glance, then each by itself."""
+
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.rule import Rule
+from rich.text import Text
+
+from loopscope.money import format_usd
+from loopscope_cli.reporting.cells import Json, between, heading, name, per_result, percent, table, whole
+from loopscope_cli.reporting.costs import costs
+from loopscope_cli.reporting.detail import detail
+from loopscope_cli.reporting.turns import turns
+from loopscope_cli.terminal import counted
+
+
+def draw(report: Json, *, filtered: bool, wide: bool) -> Iterator[RenderableType]:
+    loops = report["loops"]
+    if not loops:
+        yield (
+            "No runs match." if filtered else "No runs yet: send some to `loopscope serve`, or `loopscope import` them."
+        )
+    if len(loops) > 1:
+        yield Text(_total(report), "bold")
+        yield _ranking("loop", [(loop["loop"], loop) for loop in loops], wide)
+        yield ""
+    for loop in loops:
+        yield Rule(Text(name(loop["loop"]), "bold cyan"), align="left", style="dim")
+        yield from costs(loop)
+        yield from turns(loop, wide)
+        if loop["groups"]:
+            yield heading(f"By {name(report['by'])}")
+            yield _ranking(name(report["by"]), [(group["value"], group) for group in loop["groups"]], wide)
+        if loop["groups_left_out"]:
+            yield f"And {loop['groups_left_out']:,} more that cost less: choose one with --tag or --version."
+        if loop["detail"]:
+            yield from detail(loop)
+        yield ""
+    if waiting := [
+        counted(report[f"waiting_{kind}s"], kind) for kind in ("verdict", "cost") if report[f"waiting_{kind}s"]
+    ]:
+        yield Text(
+            f'Waiting for a run that has not arrived: {" and ".join(waiting)}. See loopscope sql "from waiting".',
+            "yellow",
+        )
+    if loops and loops[0]["detail"] is None:
+        yield Text("Add --detail to see where the money goes.", "dim")
+
+
+def _total(report: Json) -> str:
+    loops = report["loops"]
+    text = f"{counted(len(loops), 'loop')}, {counted(sum(loop['runs'] for loop in loops), 'run')}"
+    if report["spend_usd"] is not None:
+        partial = any(loop["unpriced_calls"] or loop["unpriced_minutes"] for loop in loops)
+        text += f", {'at least ' if partial else ''}{format_usd(report['spend_usd'])} spent"
+    if report["unbilled_usd"]:
+        text += f", and {format_usd(report['unbilled_usd'])} at list price, not billed"
+    return text
+
+
+def _ranking(kind: str, entries: list[tuple[str | None, Json]], wide: bool) -> RenderableType:
+    headings = [kind, "runs", "accepted", "per result", "95% interval", "tokens per result", "cost"]
+    rows: list[list[RenderableType]] = [
+        [
+            name(label),
+            whole(figures["runs"]),
+            f"{figures['accepted']:,} ({percent(figures['acceptance'])})",
+            Text(per_result(figures), "bold"),
+            between(figures["cost_per_accepted_interval"], format_usd),
+            whole(figures["tokens_per_accepted"]),
+            format_usd(figures["cost_usd"])
+            + (" not billed" if figures["unbilled_usd"] and not figures["spend_usd"] else ""),
+        ]
+        for label, figures in entries
+    ]
+    shown = range(len(headings)) if wide else (0, 1, 2, 3, 6)
+    return table([headings[index] for index in shown], ([row[index] for index in shown] for row in rows))

@@ -1,0 +1,63 @@
+"""The histogram of the turn of success, with what a cap at each row would have done."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from loopscope.money import format_usd
+from loopscope_cli.reporting.cells import Json, bar, heading, percent, table, whole
+
+_MOST_ROWS = 16
+
+
+def bins(turns: int) -> list[tuple[int, int]]:
+    """Rows of equal width, each as the turn before its first, and its last."""
+    widths = (step * 10**power for power in range(10) for step in (1, 2, 5))
+    width = next(width for width in widths if turns <= width * _MOST_ROWS)
+    return list(pairwise([*range(0, turns, width), turns]))
+
+
+def span(before: int, last: int) -> str:
+    return f"{last:,}" if last == before + 1 else f"{before + 1:,}–{last:,}"
+
+
+def turns(loop: Json, wide: bool) -> Iterator[RenderableType]:
+    successes, budgets, cap = loop["turn_of_success"], loop["budgets"], loop["recommended_max_iterations"]
+    if not budgets:
+        return
+    ranges = bins(len(budgets))
+    counts = [sum(turn["successes"] for turn in successes[before:last]) for before, last in ranges]
+    measure = "tokens" if budgets[0]["fleet_past_cap"]["cost"] is None else "cost"
+    headings = ["turn", "", "successes", "by then", "lost", "saved", "per result"]
+    headings += [f"{measure} past it: all runs", "a full run"] if wide else []
+    drawn = table(headings, [])
+    for (before, last), count in zip(ranges, counts, strict=True):
+        budget, advised = budgets[last - 1], cap is not None and before < cap <= last
+        row: list[RenderableType] = [
+            span(before, last) + (" ◂" if advised else ""),
+            bar(count, max(counts), 24 if wide else 14),
+            whole(count),
+            f"{successes[last - 1]['cumulative']:.1%}",
+            whole(budget["lost"]),
+            format_usd(budget["saved_usd"]),
+            format_usd(budget["cost_per_accepted_usd"]),
+            percent(budget["fleet_past_cap"][measure]),
+            percent(budget["full_run_past_cap"][measure]),
+        ]
+        drawn.add_row(*row[: len(headings)], style="bold" if advised else None)
+    yield heading("Turn of success, and what a cap at that turn would have lost and saved")
+    yield drawn
+    yield _advice(loop["recommendation"], budgets)
+
+
+def _advice(advice: Json, budgets: list[Json]) -> Text:
+    cap = advice["max_iterations"]
+    if cap is None:
+        return Text(advice["reason"], "dim")
+    effect = ""
+    if cap < len(budgets) and (budget := budgets[cap - 1])["saved_usd"]:
+        effect = f" It would have saved {format_usd(budget['saved_usd'])} and lost {budget['lost']:,} of the results."
+    colour = "yellow" if advice["current_too_low"] else "green"
+    return Text.assemble((f"Recommended cap: {cap}. ", f"bold {colour}"), advice["reason"], effect)
