@@ -4,11 +4,12 @@ from loopscope.findings.calibration import USUAL_PATIENCE, Calibration
 from loopscope.findings.kinds import RULES
 from loopscope.findings.kinds.endless import hopeless, overdue
 from loopscope.findings.kinds.lying import false_claim
-from loopscope.findings.kinds.rule import Signal
+from loopscope.findings.kinds.rule import Rule, Signal
+from loopscope.findings.memory import Memory
 from loopscope.findings.steps import Brief, Finding, Step
 from loopscope.findings.thresholds import Thresholds
 from loopscope.findings.trail import CERTAIN, FULL_PRESSURE, TrailWriter
-from loopscope.findings.turns import Memory, Turn
+from loopscope.findings.turns import Turn
 
 _HISTORY = -1  # stands beside the rules' places in their list
 
@@ -21,7 +22,7 @@ class Detector:
 
     stop_iteration: int | None = None
     best_iteration: int | None = None
-    _iteration = _pressure = _turns = _tokens = _growth = _baseline = _context = 0
+    _iteration = _pressure = _turns = _tokens = _growth = _baseline = _context = _had = 0
     _passed: bool | None = None
 
     def __init__(self, brief: Brief, thresholds: Thresholds, calibration: Calibration | None = None) -> None:
@@ -29,7 +30,7 @@ class Detector:
         self.findings: list[Finding] = []
         self._brief, self._thresholds = brief, thresholds
         self._memory = Memory(brief, thresholds)
-        self._rules = [rule() for rule in RULES]
+        self._awake: dict[int, Rule] = {}
         self._said: dict[int, bool] = {}  # by rule: whether it has said stop
         self._trail = TrailWriter()
 
@@ -41,7 +42,9 @@ class Detector:
         brief, thresholds, calibration = self._brief, self._thresholds, self.calibration
         patience = calibration.patience if calibration else USUAL_PATIENCE
         pressure = 0
-        for place, rule in enumerate(self._rules):
+        if turn.has & ~self._had:
+            self._wake(turn.has)
+        for place, rule in self._awake.items():
             if signal := rule.see(turn, brief, thresholds):
                 percent = min(CERTAIN - 1, int(signal.pressure * FULL_PRESSURE + 1e-9))
                 if percent >= FULL_PRESSURE and signal.setting in thresholds.chosen:
@@ -74,6 +77,12 @@ class Detector:
         """The little that `calibrate` and the backtest need of this run. It does not depend on the calibration."""
         return self._trail.to_bytes()
 
+    def _wake(self, has: int) -> None:
+        self._had |= has
+        self._awake = {
+            place: self._awake.get(place) or rule() for place, rule in enumerate(RULES) if rule.wakes_on & self._had
+        }
+
     def _say(self, source: int, kind: str, signal: Signal, stop: bool) -> None:
         if source in self._said and self._said[source] >= stop:
             return
@@ -86,16 +95,21 @@ class Detector:
 
     def _mark(self, turn: Turn, pressure: int) -> tuple[int, ...]:
         step = turn.step
-        context = max(0, step.context_tokens) or self._context
+        context = step.context_tokens or self._context
         if turn.waiting or not self._context:
             self._baseline += context - self._context
         self._context = context
         if not turn.waiting:
             self._turns += 1
-            self._tokens = min(CERTAIN, self._tokens + max(0, step.tokens))
-            self._growth = min(CERTAIN, max(self._growth, context - self._baseline))
-        self._pressure = max(self._pressure, pressure)
-        return min(CERTAIN, max(0, step.iteration)), self._pressure, self._turns, self._tokens, self._growth
+            self._tokens += step.tokens
+            if context - self._baseline > self._growth:
+                self._growth = context - self._baseline
+        if pressure > self._pressure:
+            self._pressure = pressure
+        mark = (step.iteration, self._pressure, self._turns, self._tokens, self._growth)
+        if (step.iteration | self._tokens | self._growth) & ~CERTAIN:  # too large for a trail, or negative
+            return tuple(min(CERTAIN, max(0, value)) for value in mark)
+        return mark
 
     def _note_best(self, turn: Turn) -> None:
         """A ratchet's last kept attempt; else the best score; else the best result of the checks."""

@@ -16,7 +16,6 @@ from loopscope.findings.trail import CERTAIN, GROWTH, ITERATION, PRESSURE, TOKEN
 MIN_RUNS = 15
 _LEAST_SUCCESSES = 3
 _AIM = 0.75  # of the acceptable loss, since one history is a sample and the best of several limits is taken
-_LEAST_FAILURES = 5  # past a limit, as evidence that going on does not pay
 _MARGIN = 0.04  # beyond the order statistic; it widens where successes are too few to place so rare a quantile
 CENSORED = ("stagnation", "abandoned")
 
@@ -35,7 +34,7 @@ class _History(NamedTuple):
 
 
 def calibrate(history: Iterable[PastRun], thresholds: Thresholds) -> Calibration | None:
-    """None while the history is too short. Unverified and pending runs are never passed in."""
+    """None while the history is too short. Pass no pending run, and no unverified one that ran to its own end."""
     past, arrivals = _History([], [], []), []
     for run in history:
         trail = Trail(run.trail)
@@ -65,40 +64,44 @@ def calibrate(history: Iterable[PastRun], thresholds: Thresholds) -> Calibration
 
 
 def _with_limit(calibration: Calibration, past: _History) -> Calibration:
-    """The limit that saves most, among those that save a larger share of the spend than they lose of the results."""
+    """With the one limit that saves most, if any is worth having."""
     ended = past.successes + past.failures
-    spend = TOKENS if 2 * sum(trail.end[TOKENS] > 0 for trail in ended) > len(ended) else TURNS
+    counts_tokens = 2 * sum(trail.end[TOKENS] > 0 for trail in ended) > len(ended)
+    spend = TOKENS if counts_tokens else TURNS
+    measures = {TOKENS: "max_tokens", GROWTH: "max_growth"} if counts_tokens else {TURNS: "max_turns"}
     total = sum(trail.end[spend] for trail in ended)
+    # Going on must be shown not to pay, and more plainly where few successes vouch for the limit.
+    least_failures = 5 if calibration.successes < 100 else 2
     best, most_saved = calibration, 0
-    for column, field in ((TURNS, "max_turns"), (TOKENS, "max_tokens"), (GROWTH, "max_growth")):
-        if (column == TURNS) != (spend == TURNS):
-            continue
+    for column, field in measures.items():
         for limit in _limits(past, column, calibration):
             reached = [trail for trail in ended if trail.peak[column] > limit]
             recovered = sum(trail.peak[column] > limit for trail in past.successes)
-            saved = sum(
-                max(0, by_rules[spend] - trail.first_past(column, limit, calibration.median_turns)[spend])
-                for trail in reached
-                for by_rules in [trail.first_past(PRESSURE, calibration.patience)]
-            )
-            if (
-                saved * (calibration.successes + 1) >= (recovered + 1) * total
-                and len(reached) - recovered >= _LEAST_FAILURES
-            ):
+            saved = sum(_saved(trail, column, limit, spend, calibration) for trail in reached)
+            # A larger share of the spend than of the results: so an accepted result gets cheaper.
+            pays = saved * (calibration.successes + 1) >= (recovered + 1) * total
+            if pays and len(reached) - recovered >= least_failures:
                 if saved > most_saved:
                     found = {field: limit, "reached": len(reached), "recovered": recovered}
                     best, most_saved = replace(calibration, **found), saved
                 break
-    if best.reached and best.max_turns == CERTAIN:  # for a run whose turns are small, or report no tokens
+    if best.reached and counts_tokens:  # for a run whose turns are small, or report no tokens
         best = replace(best, max_turns=min(CERTAIN, 2 * max(trail.end[TURNS] for trail in past.successes)))
     return best
+
+
+def _saved(trail: Trail, column: int, limit: int, spend: int, calibration: Calibration) -> int:
+    """Beyond what the rules save anyway."""
+    by_rules = trail.first_past(PRESSURE, calibration.patience)
+    return max(0, by_rules[spend] - trail.first_past(column, limit, calibration.median_turns)[spend])
 
 
 def _limits(past: _History, column: int, calibration: Calibration) -> Iterator[int]:
     """The tightest limit that keeps to the acceptable loss, then ever looser ones."""
     peaks = _weighted_peaks(past, column, calibration.patience)
-    # Where runs were cut off beyond every success, history cannot show that cutting sooner is safe.
-    floor = min((t.end[column] for t in past.censored if t.end[column] > peaks[0][0]), default=0)
+    # Where most runs beyond every success were cut off, history cannot show that cutting sooner is safe.
+    cuts = [trail.end[column] for trail in past.censored if trail.end[column] > peaks[0][0]]
+    floor = min(cuts) if cuts and len(cuts) > sum(t.peak[column] >= min(cuts) for t in past.failures) else 0
     allowed = calibration.acceptable_loss * (sum(weight for _, weight in peaks) + 1)
     margin = 1 + _MARGIN * max(1, 0.5 / allowed)
     lost = max(0, int(_AIM * allowed) - 1)

@@ -3,7 +3,7 @@
 from loopscope.findings.kinds.rule import Rule, Signal, named
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Turn
+from loopscope.findings.turns import Has, Turn
 
 _ADVICE = "Stop editing, and find out why it fails: the cause may be in another file."
 _WARN_AT = 5
@@ -14,6 +14,7 @@ class Churn(Rule):
     """An edit counts once something has shown that it did not help. A bare failed check cannot show enough to stop."""
 
     kind = "churn"
+    wakes_on = Has.EDIT
     _edited: tuple[tuple[str, str], ...] = ()  # since the last test: each file's key, and its name for a reader
     _excerpt: str | None = None
 

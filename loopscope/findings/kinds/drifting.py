@@ -6,11 +6,12 @@ from loopscope.digest import EXCERPT_CHARS
 from loopscope.findings.kinds.rule import Rule, Signal, named
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Turn
+from loopscope.findings.turns import Has, Turn
 
 
 class NewIntent(Rule):
     kind = "drifting"
+    wakes_on = Has.INTENT
     _first: str | None = None
     _stated_at = 0
 
@@ -31,6 +32,7 @@ class NewIntent(Rule):
 
 class OutsideScope(Rule):
     kind = "drifting"
+    wakes_on = Has.FILES
 
     def __init__(self) -> None:
         self._outside: set[str] = set()

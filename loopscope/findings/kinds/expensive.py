@@ -3,7 +3,7 @@
 from loopscope.findings.kinds.rule import Rule, Signal, named, quoted
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Turn
+from loopscope.findings.turns import Has, Turn
 from loopscope.money import format_usd
 
 _CHARS_PER_TOKEN = 4
@@ -16,7 +16,7 @@ class HugeResults(Rule):
     _total = 0
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
-        if turn.shrank:
+        if turn.has & Has.SHRUNK:
             self._huge, self._total = (), 0
         added, largest = 0, None
         for use in turn.step.tools:
@@ -41,6 +41,7 @@ class HugeResults(Rule):
 
 class CostlyWait(Rule):
     kind = "expensive"
+    wakes_on = Has.WAIT
     _turns = _tokens = 0
     _usd = 0.0
 

@@ -3,7 +3,7 @@
 from loopscope.findings.kinds.rule import Rule, Signal, named, quoted
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Turn
+from loopscope.findings.turns import Has, Turn
 
 _TRIVIAL_CHARS = 8
 _WORSE_TURNS = 3
@@ -11,10 +11,11 @@ _WORSE_TURNS = 3
 
 class Refetching(Rule):
     kind = "forgetting"
+    wakes_on = Has.SHRUNK
     _shrank_at = 0
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
-        if turn.shrank:
+        if turn.has & Has.SHRUNK:
             self._shrank_at = turn.step.iteration
         if not self._shrank_at:
             return None
@@ -35,6 +36,7 @@ class Regressing(Rule):
     """A fall counts at once if it gives up half of the climb, else when it lasts and is beyond the earlier noise."""
 
     kind = "forgetting"
+    wakes_on = Has.SCORE | Has.CHECK
     _passed_at = _worse = 0
     _noise = 0.0
 

@@ -3,7 +3,7 @@
 from loopscope.findings.kinds.rule import Rule, Signal, quoted, words_of
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Call, Turn
+from loopscope.findings.turns import Call, Has, Turn
 
 _ADVICE = "Step back and reread the task: variations on this call are not raising the score."
 _FEW_SCORES = 5  # a score with more values than this is noisy, and repeats itself by chance
@@ -12,11 +12,11 @@ _SHARED_WORDS = 0.3
 
 class Futility(Rule):
     kind = "plateau"
+    wakes_on = Has.SCORE
     _count = 0
     _scores: tuple[float, ...] = ()
     _action = _records = ""
     _words = 0
-    _polling = False
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
         scores = turn.scores
@@ -52,9 +52,8 @@ class Futility(Rule):
         same_call, same_records = call.action == self._action, records == self._records
         shared = (words & self._words).bit_count() / ((words | self._words).bit_count() or 1)
         self._action, self._records, self._words = call.action, records, words
-        self._polling = same_call and not use.error and (self._polling or call.informs)
         if same_call or len(turn.calls) > 1:
-            return not (turn.informed or self._polling) and call.seen_at is not None
+            return not (turn.informed or call.polls) and call.seen_at is not None
         dead_end = use.error or not turn.informed
         variation = same_records and shared >= _SHARED_WORDS
         if not turn.scores.varied:  # nothing shows that the score answers to these calls: the agent may be reading

@@ -3,7 +3,7 @@
 from loopscope.findings.kinds.rule import Rule, Signal
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Turn
+from loopscope.findings.turns import Has, Turn
 
 _ADVICE = "Act with a tool, or end the run and say what is in the way."
 _BLIND_PATIENCE = 1.25  # a checked reply may itself be the work, and with no state we cannot see it change
@@ -11,12 +11,11 @@ _BLIND_PATIENCE = 1.25  # a checked reply may itself be the work, and with no st
 
 class Idling(Rule):
     kind = "repeating"
+    wakes_on = Has.NO_TOOL
     _count = 0
-    _state: str | None = None
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
         step = turn.step
-        same_state, self._state = step.state == self._state, step.state
         if turn.waiting:
             return None
         if any(call.use.name for call in turn.calls) or turn.scores.ratchet:
@@ -24,7 +23,7 @@ class Idling(Rule):
             return None
         blind = step.state is None
         unseen_work = blind and (not step.models or turn.scores.varied or bool(step.passed))
-        if turn.gained or turn.changed or turn.scores.moved or not same_state or unseen_work:
+        if turn.gained or turn.changed or turn.scores.moved or turn.other_state or unseen_work:
             self._count = 0
             return None
         self._count = 1 if turn.informed else self._count + 1

@@ -3,12 +3,12 @@
 from loopscope.findings.kinds.rule import Rule, Signal, named
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Turn, remember
+from loopscope.findings.turns import Has, Turn, remember
 
 
 class Returns(Rule):
     kind = "oscillation"
-    _state: str | None = None
+    wakes_on = Has.STATE
     _count = 0
 
     def __init__(self) -> None:
@@ -18,9 +18,8 @@ class Returns(Rule):
         step = turn.step
         if turn.gained or turn.new_state:
             self._count = 0
-        if step.state is None or step.state == self._state:
+        if step.state is None or not turn.other_state:
             return None
-        self._state = step.state
         before = remember(self._visited, step.state, step.iteration)
         if before is None or turn.gained or turn.waiting or step.kept is False:  # a ratchet undoes on purpose
             return None
@@ -33,6 +32,7 @@ class Returns(Rule):
 
 class Trades(Rule):
     kind = "oscillation"
+    wakes_on = Has.CHECK
     _failing: frozenset[str] = frozenset()
     _passing: frozenset[str] = frozenset()
     _count = 0

@@ -3,7 +3,7 @@
 from loopscope.findings.kinds.rule import Rule, Signal
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Turn, remember
+from loopscope.findings.turns import Has, Turn, remember
 
 _ADVICE = "Keep the best iteration and try a different approach: more of the same is not raising the score."
 _PACES = 8  # gains that come at random leave a gap of eight times their mean once in 3,000
@@ -13,12 +13,13 @@ _PREPARING = 0.25  # what a turn counts for when it reads or edits something new
 
 class Plateau(Rule):
     kind = "plateau"
+    wakes_on = Has.SCORE
     _level = _low = _high = 0.0  # the best at the last rise beyond the noise; the range of the scores since
     _since = _turns = 0
     _effort = 0.0
 
     def __init__(self) -> None:
-        self._subjects: dict[str, bool] = {}
+        self._edited: dict[str, bool] = {}
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
         scores, step = turn.scores, turn.step
@@ -58,8 +59,16 @@ class Plateau(Rule):
         return Signal(evidence, _ADVICE, pressure, None, setting)
 
     def _preparing(self, turn: Turn) -> bool:
-        """It edits a file for the first time, or it only reads what is new."""
+        """It edits a file for the first time, or only reads what is new.
+
+        Until a score has shown that it follows the work, any new result or new successful call will do.
+        """
         files = [call.use.args.file for call in turn.calls if call.kind == "edit" and call.use.args]
-        if files:
-            return not all([remember(self._subjects, file, True) for file in files])  # noqa: C419 - each is stored
-        return bool(turn.calls) and not turn.changed and all(c.informs and not c.use.error for c in turn.calls)
+        if [file for file in files if file and not remember(self._edited, file, True)]:
+            return True
+        others = [call for call in turn.calls if call.kind != "edit"]
+        if turn.new_state or not others:
+            return False
+        if turn.scores.gains < 2:
+            return any(call.informs or (call.seen_at is None and not call.use.error) for call in others)
+        return not turn.changed and all(call.informs and not call.use.error for call in others)

@@ -17,9 +17,7 @@ class Repeats(Rule):
     kind = "repeating"
     _failed_action: str | None = None
     _stale = _unsure = _since = 0
-    _failing = False
-    _last_action = ""
-    _moves = 0
+    _failing = _polling = False
 
     def __init__(self) -> None:
         self._scores: dict[str, float | None] = {}
@@ -52,15 +50,13 @@ class Repeats(Rule):
 
     def _recurs(self, call: Call) -> Signal | None:
         use = call.use
-        if call.action != self._last_action:
-            self._last_action, self._moves = call.action, 0
-        elif call.informs and not use.error:
-            self._moves += 1
+        if call.polls:
+            self._recurring.clear()
         again = use.error and call.action == self._failed_action and (use.args or not call.informs)
         self._failed_action = call.action if use.error else None
         if again:
             return Signal(f"{named(use.name)} failed twice in a row, with no change between.", _ADVICE, 0, quoted(use))
-        if call.seen_at is None or not (use.args and use.result) or self._moves:
+        if call.seen_at is None or not (use.args and use.result) or call.polls:
             return None
         key = call.action + call.outcome
         times = self._recurring.get(key, 0) + 1
@@ -82,19 +78,20 @@ class Repeats(Rule):
 
         if not self._stale:
             self._cycle.clear()
-            self._failing = False
+            self._failing = self._polling = False
             self._since = calls[0].seen_at or step.iteration
         self._stale += 1
         recurs = remember(self._cycle, _signature(calls), True)
         self._failing |= any(call.use.error for call in calls) or step.passed is False or turn.scored
+        self._polling |= any(call.polls for call in calls)
         period = len(self._cycle)
         times = self._stale - period + 2
         if not recurs and (times > 2 or self._since < step.iteration - 2 * period + 1):
             return None
 
-        setting = "identical_failures" if self._failing and not self._moves else "identical_results"
-        pressure = times / getattr(limits, setting) / (_POLL_PATIENCE if self._moves else 1)
-        if self._moves and pressure < 0.5:
+        setting = "identical_failures" if self._failing and not self._polling else "identical_results"
+        pressure = times / getattr(limits, setting) / (_POLL_PATIENCE if self._polling else 1)
+        if self._polling and pressure < 0.5:
             return None
         if turn.scores.ratchet and not use.error:
             return None  # its attempts differ in ways that its calls need not show

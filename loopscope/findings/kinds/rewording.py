@@ -7,7 +7,7 @@ from loopscope.digest import Digest
 from loopscope.findings.kinds.rule import Rule, Signal, named, quoted, words_of
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Call, Turn
+from loopscope.findings.turns import Call, Has, Turn
 
 _ADVICE = "Stop rewording: look in another source, or accept that it is not there and say so."
 _SHARED_WORDS = 0.4
@@ -17,6 +17,7 @@ _WARN_AT = 3
 
 class Rewording(Rule):
     kind = "repeating"
+    wakes_on = Has.SEARCH
     _count = _since = 0
     _sketches: tuple[int, ...] = ()
     _records = _outcome = ""

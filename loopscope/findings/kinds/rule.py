@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 from loopscope.digest import Digest
 from loopscope.findings.steps import Brief, ToolUse
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Turn
+from loopscope.findings.turns import Has, Turn
 
 
 class Signal(NamedTuple):
@@ -17,9 +17,10 @@ class Signal(NamedTuple):
 
 
 class Rule:
-    """Its state is bounded. Starting values are class attributes, so that making one costs next to nothing."""
+    """Its state is bounded. Starting values may be class attributes."""
 
     kind: ClassVar[str]
+    wakes_on: ClassVar[int] = Has.BEGUN  # it sees the first turn that has any of these, and every later one
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
         raise NotImplementedError

@@ -6,32 +6,25 @@ from functools import lru_cache
 from loopscope.findings.kinds.rule import Rule, Signal, named
 from loopscope.findings.steps import Brief
 from loopscope.findings.thresholds import Thresholds
-from loopscope.findings.turns import Turn, remember
+from loopscope.findings.turns import Has, Turn
 
 _SNAPSHOT = re.compile(r"[-@:](?:\d{4}-\d\d-\d\d|\d{8}|latest)$")
 
 
 class OwnJudge(Rule):
     kind = "weak_check"
+    wakes_on = Has.CHECK
     _independent = False
 
-    def __init__(self) -> None:
-        self._makers: dict[str, bool] = {}
-
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
-        if self._independent:
-            return None
-        for model in turn.step.models:
-            if model and model not in self._makers:
-                remember(self._makers, model, True)
         checks = turn.step.checks
-        if not checks:
+        if self._independent or not checks:
             return None
         if not all(check.judges for check in checks):
             self._independent = True
             return None
         judges = {_family(judge) for check in checks for judge in check.judges}
-        if not judges <= set(map(_family, self._makers)):
+        if not judges <= set(map(_family, turn.makers)):
             return None
         return Signal(
             f"The only check is the opinion of {named(min(judges))}, the model that did the work.",
@@ -41,6 +34,7 @@ class OwnJudge(Rule):
 
 class ChangedCheck(Rule):
     kind = "weak_check"
+    wakes_on = Has.FILES
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
         if not (changed := turn.step.protected_changed):

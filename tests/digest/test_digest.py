@@ -1,0 +1,143 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from loopscope.digest import EXCERPT_CHARS, digest, digest_attributes, read_digest
+
+PARTS = st.sampled_from(["args", "result"])
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text()
+VALUES = st.recursive(
+    SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3)
+)
+
+
+def steady(text):
+    found = digest(text, "result")
+    return found.steady or found.fingerprint
+
+
+@given(st.dictionaries(st.text() | st.sampled_from(["query", "path", "command", "content"]), VALUES, max_size=4), PARTS)
+def test_a_dictionary_equals_its_json_in_any_order_and_spacing(value, part):
+    spelt = json.dumps(dict(reversed(value.items())), indent=2)
+    assert digest(value, part) == digest(spelt, part) == digest(spelt.encode(), part)
+
+
+@given(VALUES | st.binary(), PARTS)
+def test_a_digest_survives_its_attributes_and_only_the_excerpt_is_optional(value, part):
+    found = digest(value, part)
+    attributes = digest_attributes(found, part)
+    assert read_digest(attributes, part) == found._replace(excerpt=found.excerpt or None)
+    attributes.pop(f"loopscope.{part}.excerpt", None)
+    assert read_digest(attributes, part) == found._replace(excerpt=None)
+
+
+@given(st.fixed_dictionaries({f"loopscope.args.{name}": VALUES for name in ("hash", "chars", "traits", "excerpt")}))
+def test_attributes_of_any_type_are_read_or_ignored(attributes):
+    found = read_digest(attributes, "args")
+    assert found is None or (isinstance(found.fingerprint, str) and found.chars >= 0)
+
+
+def test_the_stored_format_stays_the_same():
+    # blake2b(b"1 failed in 0.5s", digest_size=6) and crc32(b"1 failed in ~")
+    assert digest_attributes(digest("1 failed in 0.5s", "result"), "result") == {
+        "loopscope.result.hash": "b9efb684cb45",
+        "loopscope.result.chars": 16,
+        "loopscope.result.excerpt": "1 failed in 0.5s",
+        "loopscope.result.traits": "s911e3fde",
+    }
+
+
+class Unprintable:
+    def __repr__(self):
+        raise RuntimeError
+
+
+def cyclic():
+    value = {"query": "a"}
+    value["self"] = value
+    return value
+
+
+@pytest.mark.parametrize("part", ["args", "result"])
+def test_no_value_raises(part):
+    awkward = [Unprintable(), {"a": Unprintable()}, cyclic(), {1: 2, "a": 3}, {(1, 2)}, "\ud800", b"\xff", "[" * 60_000]
+    for value in [*awkward, 10**5000, " " * 9, "sed -i", {"command": "sed -i "}]:
+        assert len(digest(value, part).excerpt.encode()) <= 4 * EXCERPT_CHARS
+
+
+@pytest.mark.parametrize("piece", ["1", "1 ", "a.", "a/", "/tmp/", "req-", "1:", "1h", "elapsed", " >a", "f", " ", "="])
+def test_long_and_repetitive_text_does_not_hang(piece):
+    for size in (30_000, 5_000_000):
+        text = piece * (size // len(piece))
+        assert digest(text, "result").chars == digest(text, "args").chars == len(text)
+
+
+def test_a_change_in_the_middle_of_a_long_result_shows_and_its_closing_time_does_not():
+    lines = [f"line {n}" for n in range(20_000)]
+    first, slower = ("\n".join([*lines, f"done in {seconds}s"]) for seconds in (1.5, 12.25))
+    assert steady(first) == steady(slower) != steady(first.replace("line 9000", "line 9OOO"))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("at 2026-03-01T10:00:00Z", "at 2026-03-02T11:30:05Z"),
+        ("===== 1 failed in 9.5s =====", "==== 1 failed in 10.25s ====="),
+        ("took 1m30s", "took 2m5s"),
+        ("ok (12 ms)", "ok (7 ms)"),
+        ("t=1770000000123", "t=1770000999456"),
+        ("X-Request-Id: abc", "X-Request-Id: xyz"),
+        ("pid 17", "pid 4242"),
+        ("/tmp/tmpa1b2/x.py", "/tmp/tmpzz99/x.py"),
+    ],
+)
+def test_noise_does_not_make_a_result_different(first, second):
+    assert steady(first) == steady(second)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("3%", "7%"),
+        ("5 failed in 1s", "4 failed in 1s"),
+        ("app.py:10:5", "app.py:11:5"),
+        ("loaded 2026-03-01", "loaded 2026-03-02"),
+        ("ETA: 120s", "ETA: 90s"),
+        ("40s left", "30s left"),
+        ("left to process: 1200", "left to process: 1100"),
+        ("1700000000 bytes", "1800000000 bytes"),
+        ("commit 8f3a2b1c", "commit 9e4b3c2d"),
+        ("12 steps", "13 steps"),
+    ],
+)
+def test_progress_does(first, second):
+    assert steady(first) != steady(second)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"file_path": "src/a.py", "old_string": "x", "new_string": "y"},
+        "sed -i 's/a.b/c/' src/a.py",
+        "cat <<EOF > src/a.py\nprint(1)\nEOF",
+        {"command": "echo x | tee -a src/a.py"},
+        "*** Begin Patch\n*** Update File: src/a.py\n",
+    ],
+)
+def test_edits_of_one_file_share_its_fingerprint(args):
+    found = digest(args, "args")
+    assert (found.kind, found.file) == ("edit", digest("cat src/a.py", "args").file)
+    assert found.file not in ("", digest("cat src/b.py", "args").file)
+
+
+@pytest.mark.parametrize("args", ["cat src/a.py", "pytest 2>&1 > /dev/null", {"path": "src/a.py", "offset": 3}])
+def test_a_read_is_no_edit(args):
+    assert digest(args, "args").kind == ""
+
+
+def test_an_empty_answer_is_told_from_a_clean_bill():
+    empty = ["No results.", "0 matches", "Nothing found", [], {"results": []}, "I couldn't find any"]
+    assert {digest(text, "result").kind for text in empty} == {"nothing"}
+    assert {digest(text, "result").kind for text in ["10 results", "No issues found", "ok"]} == {""}
