@@ -34,7 +34,7 @@ class Budget:
             object.__setattr__(self, field.name, limit)
 
 
-def spent(budget: Budget, *, iterations: int, usd: float, tokens: int, seconds: float, files: int) -> str | None:
+def spent(budget: Budget, iterations: int, usd: float, tokens: int, seconds: float, files: int) -> str | None:
     """The limit that has been reached, in words."""
     if budget.iterations is not None and iterations >= budget.iterations:
         return f"{budget.iterations:,} iterations"

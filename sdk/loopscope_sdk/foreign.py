@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from loopscope import conventions as names
-from loopscope.dialects import Reading
+from loopscope.dialects import Reading, evaluations, read
+from loopscope.dialects.exchange import exchange
 from loopscope.findings import CheckResult, ToolUse
 from loopscope.spans import Span
 from loopscope_sdk.scope import Scope
-from loopscope_sdk.tools import count_tool
 from loopscope_sdk.values import amount, flag, number, text, texts
-from loopscope_sdk.work import Call, Work
+from loopscope_sdk.work import Call, Tool
 
 
 @dataclass(slots=True, eq=False)
@@ -22,21 +22,23 @@ class Foreign:
     scope: Scope
     parent: Foreign | None
     read: Callable[[], Reading | None]  # what it says of itself so far
-    kind: str | None = None
-    below: list[tuple[Call, Work]] = field(default_factory=list)  # the calls counted under it
+    reading: Reading | None = None
+    below: list[Call] = field(default_factory=list)  # the calls counted under it
 
-    def depth(self) -> int:
-        """The agent and tool spans above it."""
-        depth, above = 0, self.parent
+    def place(self) -> tuple[int, str | None]:
+        """The number of agent and tool spans above it, and the name of the check that it is under."""
+        depth, check, above = 0, self.scope.check, self.parent
         while above:
-            if above.kind is None and (reading := above.read()):
-                above.kind = reading.kind
-            depth, above = depth + (above.kind in ("agent", "tool")), above.parent
-        return depth
+            above.reading = above.reading or above.read()
+            if above.reading:
+                depth += above.reading.kind in ("agent", "tool")
+                check = check or (above.reading.name or "" if above.reading.kind == "evaluation" else None)
+            above = above.parent
+        return depth, check
 
 
-def count(foreign: Foreign, span: Span, reading: Reading | None) -> None:
-    scope, attributes = foreign.scope, span.attributes
+def count(foreign: Foreign, span: Span) -> None:
+    scope, attributes, reading = foreign.scope, span.attributes, read(span)
     progress = scope.journal.progress
     stated = amount(attributes.get(names.COST_USD), "a span's cost")
     usd = reading.stated_usd if stated is None and reading else stated
@@ -44,21 +46,33 @@ def count(foreign: Foreign, span: Span, reading: Reading | None) -> None:
         if reading and reading.kind == "tool":
             name, failed = reading.name or span.name, span.error or reading.error
             use = ToolUse(name, reading.args, reading.result, failed, attributes.get(names.WAITING) is True)
-            count_tool(scope, use, foreign.depth(), usd, texts(attributes.get(names.FILES)))
+            depth, check = foreign.place()
+            tool = Tool(use, span.start_ns, depth, span.scope or "unnamed", check is not None)
+            progress.tool(tool, usd, texts(attributes.get(names.FILES)), scope.work)
         elif reading and (reading.kind in ("model", "embedding") or reading.usage):
-            _count_model(foreign, span, reading, usd)
+            if call := _count_model(foreign, span, reading, usd):
+                progress.quote(call, exchange(span), scope.work)
         else:
             minutes = amount(attributes.get(names.COST_MINUTES), "a span's minutes")
             progress.tally.cost(stated, minutes, scope.work or progress.outside)
-        if attributes.get(names.SPAN) == names.CHECK_SPAN:
-            result = CheckResult(text(attributes.get(names.CHECK_NAME)) or span.name, None)
-            result.passed = flag(attributes.get(names.PASSED), "a span's `passed`")
-            progress.check(result, number(attributes.get(names.SCORE), "a score"), progress.holder(scope.work))
+        for result, score in _checks(span, reading):
+            progress.check(result, score, progress.holder(scope.work))
         if foreign.parent:
             foreign.parent.below += foreign.below
 
 
-def _count_model(foreign: Foreign, span: Span, reading: Reading, usd: float | None) -> None:
+def _checks(span: Span, reading: Reading | None) -> Iterator[tuple[CheckResult | None, float | None]]:
+    """An evaluation that only scores tells of progress, and has no say in whether the iteration passes."""
+    attributes = span.attributes
+    if attributes.get(names.SPAN) == names.CHECK_SPAN:
+        name, passed = text(attributes.get(names.CHECK_NAME)), flag(attributes.get(names.PASSED), "a span's `passed`")
+        yield CheckResult(name or span.name, passed), number(attributes.get(names.SCORE), "a score")
+    for found in (reading, *evaluations(span)):
+        if found and found.kind == "evaluation":
+            yield None if found.passed is None else CheckResult(found.name or span.name, found.passed), found.score
+
+
+def _count_model(foreign: Foreign, span: Span, reading: Reading, usd: float | None) -> Call | None:
     """A span above others that carry usage repeats them: as an agent's sum, or as a second view of one call."""
     scope, progress = foreign.scope, foreign.scope.journal.progress
     call = Call(
@@ -66,22 +80,33 @@ def _count_model(foreign: Foreign, span: Span, reading: Reading, usd: float | No
         reading.model,
         reading.usage,
         span.start_ns,
+        span.end_ns,
         reading.tier,
         reading.response_id,
         usd,
         span.error or reading.error,
-        embedding=reading.kind == "embedding",
-        forwarded=True,
-        depth=foreign.depth(),
-        check=scope.check,
+        reading.summed,
+        reading.kind == "embedding",
+        frozenset({span.scope or "unnamed"}),
+        *foreign.place(),
     )
-    is_call = reading.kind != "agent"
-    views = [(inner, work) for inner, work in foreign.below if not is_call or inner.depth == call.depth]
-    if is_call and len(views) == 1:
-        progress.tally.merge(views[0][0], views[0][0], call)
-    elif not views or (call.usage and not any(inner.usage for inner, _ in views)):
-        for inner, work in views:
-            if not inner.error:
-                call.model, call.provider = call.model or inner.model, call.provider or inner.provider
-                progress.tally.withdraw(inner, work)
-        foreign.below.append((progress.model(call, scope.work), progress.holder(scope.work)))
+    if reading.kind in ("model", "embedding"):
+        views = [inner for inner in foreign.below if (inner.depth, inner.embedding) == (call.depth, call.embedding)]
+        if not views:
+            foreign.below.append(counted := progress.model(call, scope.work))
+            return counted
+        if len(served := [inner for inner in views if not inner.refused] or views[-1:]) == 1:
+            progress.tally.merge(served[0], call, stands=served[0])
+            return served[0]
+    else:
+        views = [inner for inner in foreign.below if not inner.embedding]
+    if call.usage and not any(inner.usage for inner in views):
+        # Only the sum is known. The calls under it still open iterations, and their cost is in it.
+        served = [inner for inner in views if not inner.refused]
+        for inner in served:
+            call.model, call.provider = call.model or inner.model, call.provider or inner.provider
+            progress.tally.cover(inner)
+        call.depth = max([call.depth + (reading.kind == "agent"), *(inner.depth + 1 for inner in views)])
+        call.summed = len(served) != 1
+        foreign.below.append(progress.model(call, scope.work))
+    return None

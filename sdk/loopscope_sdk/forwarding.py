@@ -58,15 +58,13 @@ class Forwarder(SpanProcessor):
         foreign = self._open.pop((span.context.trace_id, span.context.span_id), None)
         if foreign is None:
             return
-        plain = plain_span(span)
-        reading = read(plain)
-        if span.dropped_attributes and reading and reading.kind == "model" and reading.usage is None:
-            warn_once(
-                "A model span lost attributes to a limit, and has no usage. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT."
-            )
-        guarded(count)(foreign, plain, reading)
+        privacy = session.current.privacy
+        bare = strip_content(plain_span(span), privacy.redacted if privacy.excerpts else None)
+        if span.dropped_attributes and (reading := read(bare)) and reading.kind == "model" and reading.usage is None:
+            warn_once("A model span lost its usage to a limit on attributes. Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT.")
+        guarded(count)(foreign, bare)
         if session.current.listening:
-            session.current.send(_stripped(span, plain, foreign.scope))
+            session.current.send(_copy(span, bare, foreign.scope))
 
 
 def plain_span(span: ReadableSpan) -> Span:
@@ -97,10 +95,9 @@ def _json(value: Any) -> Any:
     return [_json(item) for item in value] if isinstance(value, Sequence) and not isinstance(value, bytes) else value
 
 
-def _stripped(span: ReadableSpan, plain: Span, scope: Scope) -> ReadableSpan:
-    """A copy: the application's own exporters get the span as it was."""
+def _copy(span: ReadableSpan, bare: Span, scope: Scope) -> ReadableSpan:
+    """The application's own exporters get the span as it was."""
     privacy = session.current.privacy
-    bare = strip_content(plain, privacy.redacted if privacy.excerpts else None)
     return ReadableSpan(
         encodable(bare.name),
         span.context,
@@ -109,7 +106,7 @@ def _stripped(span: ReadableSpan, plain: Span, scope: Scope) -> ReadableSpan:
         {**scope.stamp, names.LOOP: scope.journal.progress.plan.loop, **bare.attributes},
         [Event(event["name"], event["attributes"], event["time_ns"]) for event in bare.events],
         kind=span.kind,
-        status=Status(StatusCode.ERROR, privacy.excerpt(span.status.description)) if plain.error else span.status,
+        status=Status(StatusCode.ERROR, privacy.excerpt(span.status.description)) if bare.error else span.status,
         start_time=span.start_time,
         end_time=span.end_time,
         instrumentation_scope=span.instrumentation_scope,

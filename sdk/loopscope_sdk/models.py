@@ -24,11 +24,13 @@ _PARTS = (
 
 
 def report(scope: Scope, reply: Reply, start_ns: int | None = None, printed: bool = False) -> None:
+    end_ns = now()
     call = Call(
         text(reply.provider),
         text(reply.model),
         reply.usage(),
-        start_ns or now(),
+        start_ns or end_ns,
+        end_ns,
         text(reply.tier),
         text(reply.id),
         amount(reply.usd, "a model call's cost"),

@@ -57,17 +57,17 @@ class Standing:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return self._read(lambda progress: tuple(progress.detector.findings))
+        return self._read(lambda progress: tuple(progress.judge.detector.findings))
 
     @property
     def stop_iteration(self) -> int | None:
         """The first turn after which Loopscope advised stopping."""
-        return self._read(lambda progress: progress.detector.stop_iteration)
+        return self._read(lambda progress: progress.judge.detector.stop_iteration)
 
     @property
     def best_iteration(self) -> int | None:
         """The best turn that has ended: the one to go back to."""
-        return self._read(lambda progress: progress.detector.best_iteration)
+        return self._read(lambda progress: progress.judge.detector.best_iteration)
 
     @property
     def advice(self) -> str:

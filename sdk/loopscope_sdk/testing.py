@@ -21,7 +21,7 @@ __all__ = ["Captured", "CapturedCall", "CapturedRun", "capture"]
 
 @dataclass(frozen=True)
 class CapturedCall:
-    """A model call, a tool call or a check, as it was sent: one that two instrumentations saw is here twice."""
+    """A model call, a tool call or a check, as it was sent. Of several reports of one response it is the last."""
 
     kind: str
     name: str | None  # of the model, the tool or the check
@@ -73,7 +73,10 @@ class Captured:
 
     def _describe(self, run: Run) -> CapturedRun:
         own = [span for span in self.spans if (span.attributes or {}).get(names.RUN_ID) == run.id]
-        calls = tuple(filter(None, map(_call, sorted(own, key=lambda span: span.start_time or 0))))
+        calls = {}
+        for span in sorted(own, key=lambda span: span.start_time or 0):
+            if call := _call(span):
+                calls[call.iteration, call.attributes.get("gen_ai.response.id") or id(span)] = call
         return CapturedRun(
             run.id,
             run._plan.loop,
@@ -84,7 +87,7 @@ class Captured:
             run.tokens,
             run.cost_usd,
             run.findings,
-            calls,
+            tuple(calls.values()),
         )
 
 

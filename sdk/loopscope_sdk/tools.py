@@ -7,7 +7,9 @@ from loopscope.digest import digest_attributes
 from loopscope.findings import ToolUse
 from loopscope_sdk import session
 from loopscope_sdk.scope import Scope
+from loopscope_sdk.spans import now
 from loopscope_sdk.values import MOST_NAMES, amount, failed, flag, text, texts
+from loopscope_sdk.work import Tool
 
 _MESSAGE_CHARS = 1_000_000
 
@@ -39,16 +41,5 @@ def report_tool(
     if use.waiting:
         attributes[names.WAITING] = True
     scope.send(f"execute_tool {use.name}", attributes, privacy.failure(error) if broke else None)
-    count_tool(scope, use, 0, stated, edited)
-
-
-def count_tool(scope: Scope, use: ToolUse, depth: int, usd: float | None, edited: tuple[str, ...]) -> None:
-    progress = scope.journal.progress
     with scope.journal.lock:
-        work = progress.holder(scope.work)
-        if scope.check is None and work is not progress.outside:
-            work.tools.append((depth, use))
-        progress.tally.tool(use.name, usd, work)
-        if edited:
-            work.tool_files += edited[:MOST_NAMES]
-            progress.files.update(edited)
+        scope.journal.progress.tool(Tool(use, now(), checking=scope.check is not None), stated, edited, scope.work)

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from loopscope.findings import CheckResult, Step, ToolUse
 from loopscope.money import PICOS_PER_USD
 from loopscope.usage import Usage
+from loopscope_sdk.values import MOST_NAMES
+
+SDK = frozenset({""})
 
 
 @dataclass(slots=True, eq=False)
@@ -14,14 +17,15 @@ class Call:
     provider: str | None
     model: str | None
     usage: Usage | None
-    at_ns: int
+    start_ns: int
+    end_ns: int
     tier: str | None = None
     response_id: str | None = None
     stated_usd: float | None = None
     error: bool = False
     summed: bool = False  # over many requests
     embedding: bool = False
-    forwarded: bool = False  # seen by other instrumentation
+    senders: frozenset[str] = SDK  # the libraries that have reported it
     depth: int = 0
     check: str | None = None  # the name of the check that it is under
     picos: int | None = None  # None is unpriced
@@ -30,12 +34,25 @@ class Call:
     def tokens(self) -> int:
         return self.usage.input_tokens + self.usage.output_tokens if self.usage else 0
 
+    @property
+    def refused(self) -> bool:
+        return self.error and not self.tokens
+
+
+@dataclass(slots=True)
+class Tool:
+    use: ToolUse
+    start_ns: int
+    depth: int = 0
+    sender: str = ""
+    checking: bool = False  # run by a check, and not by the agent
+
 
 @dataclass(slots=True, eq=False)
 class Work:
     number: int  # 0 for what lies outside any iteration
     calls: list[Call] = field(default_factory=list)
-    tools: list[tuple[int, ToolUse]] = field(default_factory=list)  # each with its depth
+    tools: list[Tool] = field(default_factory=list)
     checks: dict[str, CheckResult] = field(default_factory=dict)
     other_picos: int = 0
     check_score: float | None = None
@@ -46,6 +63,7 @@ class Work:
     tool_files: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     protected_changed: tuple[str, ...] = ()
+    last: Call | Tool | None = None
     ended: bool = False
 
     @property
@@ -54,8 +72,13 @@ class Work:
         results = [check.passed for check in self.checks.values()]
         return False if False in results else None if None in results or not results else True
 
+    def add_tool(self, tool: Tool, files: tuple[str, ...]) -> None:
+        self.last = tool
+        self.tools.append(tool)
+        self.tool_files += files[:MOST_NAMES]
+
     def step(self, own_depth: int, waiting_tools: frozenset[str]) -> Step:
-        tools = [tool for depth, tool in self.tools if depth <= own_depth]
+        tools = [tool.use for tool in self.tools if tool.depth <= own_depth and not tool.checking]
         for tool in tools:
             tool.waiting = tool.waiting or tool.name in waiting_tools
         models: list[str] = []
@@ -81,7 +104,8 @@ class Work:
                 judges.setdefault(call.check, []).extend(filter(None, [call.model]))
             elif call.depth <= own_depth and not call.embedding:
                 models.append(call.model or "")
-                step.context_tokens = call.usage.input_tokens if call.usage else step.context_tokens
+                if call.usage and not call.summed:
+                    step.context_tokens = call.usage.input_tokens
         if judges:
             step.checks = [
                 CheckResult(c.name, c.passed, c.passing, c.failing, (*judges.get(c.name, ()), *c.judges))

@@ -1,7 +1,7 @@
 import logging
 
 import pytest
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 
 from loopscope_sdk import faults, providers, session
 from loopscope_sdk.testing import capture
@@ -17,7 +17,9 @@ def _fresh_session(monkeypatch, tmp_path, caplog):
     yield
     session.replace(before).close()
     records = caplog.get_records("call")
-    assert [r.getMessage() for r in records if r.name.startswith("opentelemetry") and r.levelno >= logging.WARNING] == []
+    assert [
+        r.getMessage() for r in records if r.name.startswith("opentelemetry") and r.levelno >= logging.WARNING
+    ] == []
     assert [r.getMessage() for r in records if r.getMessage().startswith("Loopscope failed")] == []
 
 
@@ -36,7 +38,7 @@ def warned(caplog):
 @pytest.fixture
 def provider():
     """An application's own provider, which the SDK listens to."""
-    own = TracerProvider(shutdown_on_exit=False)
+    own = TracerProvider(span_limits=SpanLimits(max_span_attributes=SpanLimits.UNSET), shutdown_on_exit=False)
     providers.listen_to(own)
     return own
 

@@ -100,7 +100,9 @@ def test_a_warning_gives_advice_and_only_a_stop_finding_ends_the_run():
 def test_advice_is_dropped_once_the_run_has_moved_on():
     with ls.run("fix", budget=ls.Budget(iterations=8)) as run:
         for turn in run:
-            turn.tool("read", args=f"page {max(turn.number, 2)}", result=f"text {max(turn.number, 2)}", error=turn.number < 3)
+            turn.tool(
+                "read", args=f"page {max(turn.number, 2)}", result=f"text {max(turn.number, 2)}", error=turn.number < 3
+            )
     assert (len(run.findings), run.advice) == (1, "")
 
 

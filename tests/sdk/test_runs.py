@@ -173,7 +173,10 @@ def test_a_model_call_inside_a_check_is_its_child(captured):
     judge, [check] = captured.spans[0], sent(captured, "check")
     assert judge.parent.span_id == check.context.span_id
     assert check.start_time < judge.start_time < check.end_time
-    assert (check.attributes["loopscope.check.passing"], check.attributes["loopscope.check.failing"]) == (("tone",), ("facts",))
+    assert (check.attributes["loopscope.check.passing"], check.attributes["loopscope.check.failing"]) == (
+        ("tone",),
+        ("facts",),
+    )
 
 
 def test_a_loop_may_keep_its_own_control_flow():
@@ -213,7 +216,9 @@ def test_a_known_id_continues_the_run(captured):
         with ls.run("fix", id="r1", redoes="r0") as run, run.turn():
             pass
     parts = sent(captured, "run")
-    assert {(part.attributes["loopscope.run.id"], part.attributes["loopscope.redoes"]) for part in parts} == {("r1", "r0")}
+    assert {(part.attributes["loopscope.run.id"], part.attributes["loopscope.redoes"]) for part in parts} == {
+        ("r1", "r0")
+    }
     assert len({part.context.span_id for part in parts}) == 2
 
 

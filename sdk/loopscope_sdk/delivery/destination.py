@@ -36,7 +36,7 @@ class Destination:
         # Names the spool. Other headers may pick a tenant, but a corrected token must find what the wrong one left.
         tenant = sorted(item for item in headers.items() if item[0] != "Authorization")
         self.key = hashlib.sha256(ascii((traces_url, tenant)).encode()).hexdigest()[:24]
-        self._headers = {"User-Agent": f"loopscope/{__version__}", **headers}
+        self.headers = {"User-Agent": f"loopscope/{__version__}", **headers}
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
             raise InvalidInputError("The token or a header has a character that HTTP cannot carry: copy it again")
         # With no redirect handler, a token goes to no other address than the one it was given for.
@@ -47,7 +47,7 @@ class Destination:
 
     def request(self, url: str, timeout: float, body: bytes | None = None, content_type: str = "") -> Answer:
         """Raises OSError or http.client.HTTPException when no answer comes."""
-        headers = self._headers if body is None else {**self._headers, "Content-Type": content_type}
+        headers = self.headers if body is None else {**self.headers, "Content-Type": content_type}
         with self._opener.open(urllib.request.Request(url, body, headers), timeout=timeout) as response:
             return Answer(response.status, response.headers, response.read())
 
@@ -56,11 +56,9 @@ def find_destination(url: str | None, token: str | None, token_variables: tuple[
     """`url`, else LOOPSCOPE_URL, else what the OTLP variables say, else the default."""
     own_token = token or next(filter(None, map(_setting, token_variables)), None)
     if url := url or _setting("LOOPSCOPE_URL"):
-        return Destination(_checked(url).removesuffix(TRACES_PATH) + TRACES_PATH, _bearer(own_token))
-    traces_url = _checked(
-        _setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
-        or _checked(_setting("OTEL_EXPORTER_OTLP_ENDPOINT") or DEFAULT_URL) + TRACES_PATH
-    )
+        return Destination(_traces_url(url), _bearer(own_token))
+    whole_url, base = _setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), _setting("OTEL_EXPORTER_OTLP_ENDPOINT")
+    traces_url = _checked(whole_url) if whole_url else _traces_url(base or DEFAULT_URL)
     if _otlp_setting("PROTOCOL") == "grpc":
         warn_once("Loopscope's SDK sends OTLP over HTTP, and the OTLP variables ask for gRPC. Set LOOPSCOPE_URL.")
     headers = dict(parse_env_headers(_otlp_setting("HEADERS"), liberal=True))
@@ -104,6 +102,10 @@ def _is_local(url: str) -> bool:
     return urlsplit(url).hostname in _LOOPBACK
 
 
+def _traces_url(base: object) -> str:
+    return _checked(base).rstrip("/").removesuffix(TRACES_PATH) + TRACES_PATH
+
+
 def _checked(url: object) -> str:
     written = str(url).strip()
     written = written if "://" in written else f"http://{written}"
@@ -116,4 +118,4 @@ def _checked(url: object) -> str:
         raise InvalidInputError("The server's address holds a password: give the token in LOOPSCOPE_TOKEN")
     if not usable:
         raise InvalidInputError(f"{url!r} is not the address of a server, such as {DEFAULT_URL}")
-    return written.rstrip("/")
+    return written

@@ -68,7 +68,7 @@ class Sender:
             losses, self._reported_losses = self._backlog.losses - self._reported_losses, self._backlog.losses
         if not delivered:
             self._backlog.save()
-            if self._is_hanging() or self._failures:
+            if self._is_hanging() or self._trouble:
                 self._warn("no answer" if self._is_hanging() else self._trouble)
         return delivered and not losses
 
@@ -150,8 +150,8 @@ class Sender:
             self._backlog.losses += outcome.lost
             self._failures = self._failures + 1 if outcome.trouble else 0
             self._not_before = outcome.retry_after and time.monotonic() + outcome.retry_after
+            self._trouble = outcome.trouble or ""
             if outcome.trouble:
-                self._trouble = outcome.trouble
                 doublings = 0 if time.monotonic() < self._hurry_until else min(self._failures, 10)
                 pause = min(PACK_SECONDS * 2**doublings, _LONGEST_PAUSE)
                 self._retry_at = time.monotonic() + pause * random.SystemRandom().uniform(0.5, 1)

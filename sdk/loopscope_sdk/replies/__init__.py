@@ -14,8 +14,8 @@ def read_reply(value: object) -> Reply | None:
         if reply := read(value):
             return reply
     # A reply cut down to its usage, or the usage alone.
-    usage = field(value, "usage") or value
-    counts = anthropic.counts(usage) if anthropic.counts_cache_apart(usage) else openai.counts(usage)
+    usage, model = field(value, "usage") or value, field(value, "model")
+    counts = anthropic.counts(usage) if anthropic.counts_cache_apart(usage) else openai.counts(usage, model)
     if not counts:
         return None
-    return Reply(None, field(value, "model"), field(value, "id"), counts, field(value, "service_tier"))
+    return Reply(None, model, field(value, "id"), counts, field(value, "service_tier"))

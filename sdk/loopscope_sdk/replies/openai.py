@@ -1,6 +1,9 @@
 """OpenAI's chat completions, responses and embeddings, and the servers that imitate them."""
 
-from loopscope_sdk.replies.reply import Reply, field, given, total
+from loopscope.dialects.counts import reconciled
+from loopscope.usage import usage_of
+from loopscope_sdk.replies.reply import Reply, field
+from loopscope_sdk.values import text
 
 _WHOLE = ("chat.completion", "text_completion", "response", "response.compaction")
 _RESPONSE_ENDS = ("response.completed", "response.incomplete", "response.failed")
@@ -17,7 +20,7 @@ def read(value: object) -> Reply | None:
         "openai",
         field(value, "model"),
         field(value, "id"),
-        counts(usage),
+        counts(usage, field(value, "model")),
         field(value, "service_tier"),
         field(usage, "cost"),  # OpenRouter and other gateways state what they charged
         field(value, "status") == "failed" or None,
@@ -41,21 +44,18 @@ def _read_event(value: object) -> Reply | None:
     return reply
 
 
-def counts(usage: object) -> dict[str, object]:
+def counts(usage: object, model: object) -> dict[str, object]:
     inputs, outputs = "prompt_tokens", "completion_tokens"
     if field(usage, inputs) is None:
         inputs, outputs = "input_tokens", "output_tokens"
     details = field(usage, f"{inputs}_details")
-    found = given(
-        input_tokens=field(usage, inputs),
-        output_tokens=field(usage, outputs),
-        cache_read_tokens=field(details, "cached_tokens"),
-        cache_write_tokens=field(details, "cache_write_tokens"),
-        reasoning_tokens=field(field(usage, f"{outputs}_details"), "reasoning_tokens"),
+    found = usage_of(
+        field(usage, inputs),
+        field(usage, outputs),
+        field(details, "cached_tokens"),
+        field(details, "cache_write_tokens") or field(usage, "cache_creation_input_tokens"),
+        field(field(details, "cache_creation_token_details"), "ephemeral_1h_input_tokens"),  # LiteLLM's
+        field(field(usage, f"{outputs}_details"), "reasoning_tokens"),
     )
-    # Some imitators leave reasoning out of the output, which shows in their total.
-    if reasoning := found.get("reasoning_tokens"):
-        with_reasoning = total(found.get("output_tokens"), reasoning)
-        if total(found.get("input_tokens"), with_reasoning) == field(usage, "total_tokens"):
-            found["output_tokens"] = with_reasoning
-    return found
+    # Some imitators count reasoning or the cache apart, which shows in their total.
+    return reconciled(found, field(usage, "total_tokens"), text(model))._asdict() if found else {}

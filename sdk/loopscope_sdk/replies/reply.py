@@ -6,8 +6,6 @@ from typing import Any, Literal
 
 from loopscope.usage import Usage, token_count, usage_of
 
-UNCACHED = "uncached_tokens"  # in place of input_tokens, from vendors that count the cache apart
-
 
 @dataclass(slots=True)
 class Reply:
@@ -33,16 +31,15 @@ class Reply:
         self.embedding |= later.embedding
 
     def usage(self) -> Usage | None:
-        counts = self.counts
-        reads, writes = counts.get("cache_read_tokens"), counts.get("cache_write_tokens")
-        inputs, outputs = counts.get("input_tokens"), counts.get("output_tokens")
-        if inputs is None and UNCACHED in counts:
+        count = self.counts.get
+        outputs, reasoning = count("output_tokens"), count("reasoning_tokens")
+        cache = count("cache_read_tokens"), count("cache_write_tokens"), count("cache_write_1h_tokens")
+        inputs = count("input_tokens")
+        if inputs is None and "uncached_tokens" in self.counts:  # from vendors that count the cache apart
             if outputs is None:  # a stream that was cut off after its first event
                 return None
-            inputs = total(counts[UNCACHED], reads, writes)
-        return usage_of(
-            inputs, outputs, reads, writes, counts.get("cache_write_1h_tokens"), counts.get("reasoning_tokens")
-        )
+            inputs = total(count("uncached_tokens"), *cache[:2])
+        return usage_of(inputs, outputs, *cache, reasoning)
 
 
 def field(value: Any, name: str) -> Any:
