@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from loopscope.errors import LoopscopeError
-from loopscope_cli.wrap.display import Display
+from loopscope_cli.wrap.display import Display, plain
 from loopscope_cli.wrap.interruption import Interruption
 from loopscope_cli.wrap.listing import ignoring, matching_files, work_files
 from loopscope_cli.wrap.plan import Plan
@@ -36,7 +36,7 @@ class Launch:
 class Agent:
     def __init__(self, plan: Plan, display: Display, interruption: Interruption) -> None:
         self._plan, self._display, self._interruption = plan, display, interruption
-        self._meter = Meter(plan.command, plan.model)
+        self.meter = Meter(plan.command, plan.model)
         self._work = Watch(self._work_files)
         self._protected = Watch(lambda: matching_files(plan.protect))
 
@@ -64,10 +64,10 @@ class Agent:
         files, protected = self._work.changes(), self._protected.changes()
         if self._work.too_large or self._protected.too_large:
             self._display.warn(f"Changes are not followed in over {MAX_FILES:,} files: narrow them with --ignore.")
-        return Launch(ended, given, self._meter.take(failed=not ended.ok), self._work.fingerprint(), files, protected)
+        return Launch(ended, given, self.meter.take(failed=not ended.ok), self._work.fingerprint(), files, protected)
 
     def _hear(self, lines: str) -> None:
-        self._meter.feed(lines)
+        self.meter.feed(plain(lines))
         self._display.output(lines)
 
     def _work_files(self) -> Iterator[str]:

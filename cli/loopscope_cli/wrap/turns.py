@@ -71,10 +71,11 @@ class Turns:
         for finding in run.findings[self._shown :]:
             self._display.say(wording.finding_line(finding))
         self._shown = len(run.findings)
-        self._warn_of_unseen_cost(launch, unpriced=spent[2])
+        if warning := wording.unseen_cost(launch, self._plan.budget, unpriced=spent[2]):
+            self._display.warn(warning)
 
     def _record(self, turn: Turn, launch: Launch) -> Checked | None:
-        for call in launch.calls:
+        for call in launch.calls or self._agent.meter.unseen:
             harness.printed(turn, *call)
         turn.state(launch.state, files=launch.files, protected_changed=launch.protected_changed)
         if intent := read_intent(self._plan):
@@ -105,22 +106,6 @@ class Turns:
         said = last_words.rpartition("\n")[2][:200]
         self._display.say(f"{what}, which is no turn. Next try in {clock(seconds)}. {said}".rstrip())
         self._interruption.sleep(min(seconds, self._left()))
-
-    def _warn_of_unseen_cost(self, launch: Launch, unpriced: int) -> None:
-        if not launch.calls:
-            cause = "the agent printed no usage. Have it print JSON, as with `claude -p --output-format json`"
-        elif not unpriced:
-            return
-        elif any(call.model is None for call in launch.calls):
-            cause = "the agent does not say which model it uses. Name it with --model"
-        else:
-            cause = "a model has no price, or a turn's usage is unknown"
-        if self._plan.budget.usd is not None:
-            self._display.warn(f"WARNING: --max-usd CANNOT BE ENFORCED: {cause}. Set --max-iterations too.")
-        elif self._plan.budget.tokens is not None and not launch.calls:
-            self._display.warn(f"WARNING: --max-tokens CANNOT BE ENFORCED: {cause}. Set --max-iterations too.")
-        elif launch.calls:
-            self._display.warn(f"Some usage is unpriced: {cause}.")
 
     def _left(self) -> float:
         return self._deadline - time.monotonic()

@@ -1,5 +1,7 @@
 """The sentences in which turns and runs are told."""
 
+import re
+
 from loopscope.findings import Finding
 from loopscope.money import format_usd
 from loopscope_cli.terminal import counted
@@ -7,8 +9,9 @@ from loopscope_cli.wrap.agent import Launch
 from loopscope_cli.wrap.check import Checked
 from loopscope_cli.wrap.display import clock
 from loopscope_cli.wrap.process import Exit
-from loopscope_sdk import Run
+from loopscope_sdk import Budget, Run
 
+_USAGE_KEY = re.compile(r'"(input_tokens|prompt_tokens|total_cost_usd|candidates)" ?:')
 _VERDICTS = {True: "accepted", False: "rejected", None: "unverified"}
 _ENDINGS = {
     "accepted": "the check passed",
@@ -43,6 +46,24 @@ def turn_facts(launch: Launch, checked: Checked | None) -> list[str]:
     if launch.state is not None:
         facts.append(f"{counted(len(launch.files), 'file')} changed")
     return facts
+
+
+def unseen_cost(launch: Launch, budget: Budget, unpriced: int) -> str | None:
+    garbled = not launch.calls and launch.exit.ok and _USAGE_KEY.search(launch.exit.output)
+    if garbled:
+        cause = "the agent printed usage in a form that is not known, or in JSON that is not valid"
+    elif not launch.calls:
+        cause = "the agent printed no usage. Have it print JSON, as with `claude -p --output-format json`"
+    elif not unpriced:
+        return None
+    elif any(call.model is None and call.usage for call in launch.calls):
+        cause = "the agent does not say which model it uses. Name it with --model"
+    else:
+        cause = "a model has no price, or a turn's usage is unknown"
+    if budget.usd is not None or (budget.tokens is not None and not launch.calls):
+        flag = "--max-tokens" if budget.usd is None else "--max-usd"
+        return f"WARNING: {flag} CANNOT BE ENFORCED: {cause}. Set --max-iterations too."
+    return f"Some cost is not counted: {cause}." if unpriced or garbled else None
 
 
 def finding_line(finding: Finding) -> str:

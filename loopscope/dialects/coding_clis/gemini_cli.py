@@ -70,6 +70,6 @@ def gemini_usage(prompt: object, candidates: object, cached: object, thoughts: o
     The CLI writes zeros for a reply that came with no usage.
     """
     counts = [token_count(0 if part is None else part) for part in (prompt, tool, candidates, thoughts)]
-    if None in counts or not any(counts):
+    if prompt is None or None in counts or not any(counts):
         return None
     return usage_of(sum(filter(None, counts[:2])), sum(filter(None, counts[2:])), cached, reasoning_tokens=thoughts)

@@ -132,14 +132,15 @@ def test_changes_to_the_tests_and_the_goal_are_findings(wrap, rows, tree):
 def test_a_launch_at_a_usage_limit_is_no_iteration(wrap, rows):
     agent = f"test -e ../limited && {EDIT} && exit"
     agent += "; touch ../limited; printf 'usage limit \\033]0;title\\007reached'; exit 1"
-    done = wrap("--check 'test -e work.txt' --max-iterations 1", agent)
+    done = wrap("--check 'test -e work.txt' --max-iterations 1 --model gpt-5", agent)
     assert (done.returncode, rows("iteration", "iterations")) == (0, [(1,)])
+    assert rows("cost_usd, unpriced_calls") == [(None, 1)]  # the launch that worked printed no usage
     assert "usage limit" in done.stdout
     assert "\033" not in done.stdout
 
 
 def test_an_agent_that_never_starts_working_ends_the_run_with_its_own_words(wrap, rows):
-    done = wrap("--check false --max-wait 0.2s", "echo bad API key >&2; exit 3")
+    done = wrap("--check false --max-wait 0.2s --model gpt-5", "echo bad API key >&2; exit 3")
     assert (done.returncode, rows("status, exit_reason, iterations")) == (1, [("unverified", "error", 0)])
     assert "bad API key" in done.stderr
 

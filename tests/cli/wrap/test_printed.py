@@ -132,6 +132,12 @@ def test_a_refusal_has_no_usage_and_work_that_was_cut_off_has_unknown_usage(mete
     assert launch(meter, {"type": "tool_use"}, failed=True) == [Printed("gcp.gemini", None, None)]
 
 
+@pytest.mark.parametrize("count", [None, "n/a", -1])
+def test_an_impossible_count_makes_the_usage_unknown(meter, count):
+    gemini = {"stats": {"models": {"gemini-2.5-pro": {"tokens": {"prompt": count, "candidates": 5}}}}}
+    assert [call.usage for call in launch(meter, *codex_turn("t1", count, 0, 5), gemini)] == [None, None]
+
+
 GEMINI = {"stats": {"models": {"gemini-2.5-flash": {"tokens": {"prompt": 9, "candidates": 1, "thoughts": 21}}}}}
 GEMINI_STREAM = {
     "type": "result",

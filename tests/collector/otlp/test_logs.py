@@ -1,8 +1,10 @@
 import base64
 import json
 
+import grpc
 import pytest
 from google.protobuf.json_format import MessageToDict
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2_grpc import LogsServiceStub
 
 from loopscope_collector.otlp.logs import decode_logs
 from tests.cli_records import ClaudeCode, Codex, GeminiCli, Session
@@ -69,7 +71,8 @@ def test_a_retry_counts_once_even_in_another_encoding(server):
     session.prompt()
     session.reply()
     session.send(server)
-    session.send(server, session.records[1:])
+    with grpc.insecure_channel(f"127.0.0.1:{server.grpc_port}") as channel:
+        LogsServiceStub(channel).Export(session.request(session.records[1:]), timeout=60)
     body = MessageToDict(session.request())
     for record in body["resourceLogs"][0]["scopeLogs"][0]["logRecords"]:
         record |= {key: base64.b64decode(record[key]).hex() for key in ("traceId", "spanId")}

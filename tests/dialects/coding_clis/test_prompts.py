@@ -210,3 +210,11 @@ def test_one_session_resumed_in_two_iterations_is_billed_to_each(server):
         session.reply(inputs=1_000 * number)
         session.send(server)
     assert rows(server, trace.id.hex(), "iteration, input_tokens", "iterations") == [(1, 1_000), (2, 2_000)]
+
+
+def test_a_dollar_figure_on_a_flat_subscription_is_shown_and_not_billed(start_server):
+    server, session = start_server(config="[loops.claude-code]\nsubscription = true"), ClaudeCode()
+    session.prompt()
+    session.reply(cost_usd=0.5)
+    session.send(server)
+    assert rows(server, session.run_id, "unbilled_usd") == [(0.5,)]

@@ -14,6 +14,8 @@ from loopscope_cli.wrap.printed.gemini_cli import GeminiCli
 
 __all__ = ["Meter", "Printed"]
 
+_AGENTS = ("claude", "codex", "gemini", "aider", "amp", "copilot", "cursor-agent", "goose", "opencode", "qwen")
+
 
 class Meter:
     """One for the whole run, since a resumed conversation prints its running total again."""
@@ -23,6 +25,9 @@ class Meter:
         self._clis = [cli(_after(cli.PROGRAM, words)) for cli in (ClaudeCode, Codex, GeminiCli)]
         self._model = model or _named_model(words)
         self._documents = Documents()
+        calls_a_model = self._model or any(PurePath(word).name in _AGENTS for word in words)
+        # What stands for a launch that printed nothing. Any other command may really be free.
+        self.unseen = [Printed(None, self._model, None)] if calls_a_model else []
 
     def feed(self, lines: str) -> None:
         for event in self._documents.feed(lines):

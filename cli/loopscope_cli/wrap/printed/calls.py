@@ -9,7 +9,7 @@ from loopscope.usage import Usage
 class Printed(NamedTuple):
     """The sum of one model's requests."""
 
-    provider: str
+    provider: str | None
     model: str | None
     usage: Usage | None  # None is unknown
     usd: float | None = None

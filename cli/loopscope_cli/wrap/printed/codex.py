@@ -45,8 +45,8 @@ class Codex:
             reasoning_tokens=count("reasoning_output_tokens"),
         )
         total = Printed("openai", text(event, ("model",)), usage)
-        if usage is None:
-            return total
+        if usage is None or None in (count("input_tokens"), count("output_tokens")):
+            return total._replace(usage=None)
         earlier, self._totals[self._thread] = self._totals.get(self._thread), total
         if earlier is None:
             return total._replace(usage=None) if self._resumes else total  # it may hold work from before this run

@@ -1,10 +1,12 @@
 """The JSON objects in a command's output: one a line, indented over many lines, or in one array."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
 MAX_CHARS = 64 * 2**20
+_OPENING = re.compile(r'\[? ?\{\s*("|$)|\[\s*$')
 
 
 class Documents:
@@ -29,8 +31,8 @@ class Documents:
                     yield from _objects("\n".join(self._open)) or ()
                 if closed or self._chars > MAX_CHARS:
                     self._open = []
-            elif bare.startswith(("{", "[{")) or bare.rstrip() == "[":
-                found = _objects(bare)
+            elif _OPENING.match(bare):
+                found = _objects(bare) if "}" in bare else None
                 if found is None:
                     self._open, self._chars = [bare.rstrip()], len(line)
                 yield from found or ()

@@ -8,6 +8,8 @@ from loopscope.dialects.fields import record, text
 from loopscope.usage import Usage, token_count
 from loopscope_cli.wrap.printed.calls import Printed
 
+_COUNTS = ("prompt", "candidates", "input_tokens", "output_tokens")
+
 
 class GeminiCli:
     """Its totals are those of the process, also in a resumed session."""
@@ -28,8 +30,10 @@ class GeminiCli:
             models: dict[Any, Any] = record(stats.get("models"))
             if not models and event.get("type") == "result":  # older streams give one sum
                 models = {self._model: stats}
-            usages = {model: _usage(record(entry)) for model, entry in models.items()}
-            self._calls = [Printed("gcp.gemini", model, usage) for model, usage in usages.items() if usage]
+            counts = {model: record(record(entry).get("tokens") or entry) for model, entry in models.items()}
+            # A model that only refused is listed with zeros.
+            used = {model: found for model, found in counts.items() if any(map(found.get, _COUNTS))}
+            self._calls = [Printed("gcp.gemini", model, _usage(found)) for model, found in used.items()]
 
     def take(self, failed: bool) -> list[Printed]:
         calls = self._calls or ([Printed("gcp.gemini", self._model, None)] if self._worked else [])
@@ -38,8 +42,8 @@ class GeminiCli:
 
 
 def _usage(entry: dict[str, Any]) -> Usage | None:
-    if tokens := record(entry.get("tokens")):
-        return gemini_usage(*map(tokens.get, ("prompt", "candidates", "cached", "thoughts", "tool")))
+    if "prompt" in entry:
+        return gemini_usage(*map(entry.get, ("prompt", "candidates", "cached", "thoughts", "tool")))
     # A stream does not list thoughts: they are what the total holds beyond input and output.
     total, prompt, answer = (token_count(entry.get(f"{kind}_tokens")) for kind in ("total", "input", "output"))
     if prompt is None or answer is None:
