@@ -79,3 +79,24 @@ def browser():
         launched = playwright.chromium.launch(executable_path=chromium, args=[*quiet, "--disable-gpu"])
         yield launched
         launched.close()
+
+
+@pytest.fixture
+def open_books(tmp_path):
+    """Opens a new database in this process: open_books("…TOML…")."""
+    from tests.books import Books
+
+    opened = []
+
+    def open_one(config="", path=None):
+        opened.append(Books(path or tmp_path / f"books-{len(opened)}.duckdb", config))
+        return opened[-1]
+
+    yield open_one
+    for each in opened:
+        each.store.close()
+
+
+@pytest.fixture
+def books(open_books):
+    return open_books()

@@ -67,7 +67,7 @@ def serve(
         server = uvicorn.Server(options)
 
         def stop(number: int, frame: FrameType | None) -> None:
-            """uvicorn raises a signal again when it has drained, which would end the process before the file is closed."""
+            """uvicorn raises the signal again after draining, which would end the process with the file open."""
             server.should_exit = True
 
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -83,7 +83,7 @@ def _access(config: Config, host: str, allow_no_token: bool) -> Access:
     token, ingest_token = environment.variable("TOKEN"), environment.variable("INGEST_TOKEN")
     if token is None and not is_loopback(host) and not allow_no_token:
         raise LoopscopeError(
-            f"Anyone who can reach {host} could read and change your data: set LOOPSCOPE_TOKEN, or pass --allow-no-token."
+            f"Anyone who reaches {host} could read and change runs: set LOOPSCOPE_TOKEN, or pass --allow-no-token."
         )
     if ingest_token and token in (None, ingest_token):
         _log.warning("LOOPSCOPE_INGEST_TOKEN keeps agents from reading runs only beside a different LOOPSCOPE_TOKEN.")
@@ -96,7 +96,7 @@ def _open(db: Path, config: Config) -> Store:
     except DatabaseInUseError as error:
         if signpost := read_signpost(db):
             raise LoopscopeError(
-                f"{db} is already in use by the server at {signpost.url}: stop that one, or name another file with --db."
+                f"{db} is in use by the server at {signpost.url}: stop that one, or name another file with --db."
             ) from error
         raise
 

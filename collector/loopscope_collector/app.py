@@ -18,9 +18,14 @@ from loopscope_collector.refusals import refusal_for
 
 
 def create_app(collector: Collector, access: Access, dashboard: ASGIApp | None = None) -> FastAPI:
-    # The interactive API pages load their scripts from a CDN, so only the schema is served.
     app = FastAPI(
-        title="Loopscope", version=__version__, openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None
+        title="Loopscope",
+        version=__version__,
+        openapi_url="/api/v1/openapi.json",
+        docs_url=None,  # these two pages load their scripts from a CDN
+        redoc_url=None,
+        # The OTEL_* variables in a user's shell often point at this very server.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.collector, app.state.access = collector, access
     app.state.ingest_threads = CapacityLimiter(16)  # its own, so that slow queries cannot starve ingest

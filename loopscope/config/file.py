@@ -30,6 +30,10 @@ def load_config(path: Path) -> Config:
 def _explain(mistake: ErrorDetails) -> str:
     where = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in mistake["loc"]).lstrip(".")
     if mistake["type"] in _UNKNOWN_KEY:
+        table, *path = mistake["loc"]
+        if table == "loops" and len(path) == 2 and isinstance(mistake["input"], dict):
+            dotted = f'For a loop with a dot in its name, write [loops."{path[0]}.{path[1]}"].'
+            return f"{where} is not a setting. {dotted} {_suggest(mistake['loc'])}"
         return f"{where} is not a setting. {_suggest(mistake['loc'])}"
     if mistake["type"] == "missing":
         return f"{where} is missing."

@@ -98,8 +98,9 @@ class Passes:
         row = rows.run
         row["calibration_id"] = snapshot_id
         if run.ending and not (stored and stored.ended):
-            counts = row["own_verdict"] is not None and not config.verdict_within
-            success = row["success_iteration"] if row["own_verdict"] else None
-            past = PastRun(row["trail"], row["own_verdict"], row["exit_reason"], success) if counts else None
+            accepted, reason = row["own_verdict"], row["exit_reason"]
+            counts = (accepted is not None or reason == "stagnation") and not config.verdict_within
+            success = row["success_iteration"] if accepted else None
+            past = PastRun(row["trail"], bool(accepted), reason, success) if counts else None
             self.calibrations.note_ended(run.loop, past)
         return Replacement(run_id, stored, rows, trace_ids, kept)

@@ -24,6 +24,9 @@ class DatabaseInUseError(LoopscopeError):
 class Store:
     def __init__(self, path: Path, memory_limit: int = 768 * 2**20) -> None:
         self.path = path.resolve()
+        # DuckDB names its catalog after the file, and reads a question mark as the start of a URL's query.
+        if self.path.name.partition(".")[0].lower() == "internal" or "?" in str(self.path):
+            raise LoopscopeError(f'{path} will not do: a database cannot be named "internal", or have "?" in its path.')
         self.memory_limit = memory_limit
         self._writer = threading.RLock()
         self._opening = threading.Lock()

@@ -138,10 +138,8 @@ def _spans(rows: list[tuple[Any, ...]]) -> list[Span]:
     loads = orjson.loads
     resources = {text: loads(text) for text in {row[8] for row in rows}}
     return [
-        Span(
-            trace, span, parent, name, start, end, error, loads(attributes), resources[resource], scope,
-            loads(events) if events else (), signal, imported, received,
-        )
-        for trace, span, parent, name, start, end, error, attributes, resource, scope, events, signal, imported, received
+        Span(trace, span, parent, name, start, end, error, loads(values), resources[resource], scope,
+             loads(events) if events else (), signal, imported, received)
+        for trace, span, parent, name, start, end, error, values, resource, scope, events, signal, imported, received
         in rows
     ]  # fmt: skip

@@ -29,7 +29,5 @@ def rebuild(url: Url = None, db: Db = None, config: ConfigFile = None) -> None:
         f" Unpriced calls: {before['unpriced_calls']:,} → {after['unpriced_calls']:,}."
     )
     if after["set_aside"]:
-        complain(
-            f"{counted(after['set_aside'], 'trace')} could not be derived: `loopscope sql 'from set_aside'` says why."
-        )
+        complain(f"{counted(after['set_aside'], 'trace')} could not be derived: the view set_aside says why.")
         raise typer.Exit(1)

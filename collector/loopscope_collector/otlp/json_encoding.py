@@ -1,20 +1,26 @@
 """OTLP/JSON. It becomes the protobuf message first, so both encodings give the same rows.
 
-It is protobuf's own JSON mapping, but for its ids, which are hex and not base64.
+It is protobuf's own JSON mapping, but for its ids, which are hex. `json_format.ParseDict` reads that mapping too, and
+takes a millisecond a span; a message's constructor is native code, and needs only names and values put its way.
 """
 
-from base64 import b64encode
+from base64 import b64decode
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-from google.protobuf.json_format import ParseDict, ParseError
+from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 from pydantic.alias_generators import to_camel
 
 from loopscope.errors import InvalidInputError, TooLargeError
 from loopscope.limits import MAX_SPANS_PER_REQUEST
 
-_IDS = ("traceId", "spanId", "parentSpanId", "trace_id", "span_id", "parent_span_id")
-_FAULTS = (ParseError, ValueError, TypeError, OverflowError)
+_FAULTS = (ValueError, TypeError, OverflowError, RecursionError)
+
+_Reader = Callable[[Any], Any]
+_Readers = dict[str, tuple[str, _Reader]]  # by a key in JSON: the field's name, and what makes its value
+_readers: dict[str, _Readers] = {}
 
 
 class JsonLayout(NamedTuple):
@@ -33,20 +39,17 @@ def fill_from_json(request: Message, value: object, layout: JsonLayout) -> list[
     faults = []
     room = MAX_SPANS_PER_REQUEST
     for given_group in _take(value, layout.groups):
-        given_scopes, group = _take(given_group, layout.scopes), getattr(request, layout.groups).add()
-        _fill_envelope(given_group, group)
+        given_scopes = _take(given_group, layout.scopes)
+        group = _add_envelope(request, layout.groups, given_group)
         for given_scope in given_scopes:
-            given_records, scope = _take(given_scope, layout.records), getattr(group, layout.scopes).add()
-            _fill_envelope(given_scope, scope)
+            given_records = _take(given_scope, layout.records)
+            scope = _add_envelope(group, layout.scopes, given_scope)
             if (room := room - len(given_records)) < 0:
                 raise TooLargeError(f"over {MAX_SPANS_PER_REQUEST:,} records in one request: send fewer at a time")
-            records = getattr(scope, layout.records)
             for given in given_records:
-                record = records.add()
                 try:
-                    ParseDict(_with_base64_ids(given), record, ignore_unknown_fields=True)
+                    _add(scope, layout.records, given)
                 except _FAULTS as error:
-                    del records[-1]
                     faults.append(str(error))
     return faults
 
@@ -60,21 +63,68 @@ def _take(holder: object, field: str) -> list[Any]:
     return items
 
 
-def _fill_envelope(given: dict[str, Any], message: Message) -> None:
+def _add_envelope(parent: Message, field: str, given: object) -> Message:
     try:
-        ParseDict(given, message, ignore_unknown_fields=True)
+        return _add(parent, field, given)
     except _FAULTS as error:
         raise InvalidInputError(f"not OTLP/JSON: {str(error)[:300]}") from error
 
 
-def _with_base64_ids(record: object) -> dict[str, Any]:
-    if not isinstance(record, dict):
-        raise TypeError("a record must be a JSON object")
-    record.pop("links", None)  # not stored
-    for key in _IDS:
-        if record.get(key):
+def _add(parent: Message, field: str, given: object) -> Message:
+    readers = _readers[parent.DESCRIPTOR.fields_by_name[field].message_type.full_name]  # type: ignore[union-attr]
+    added: Message = getattr(parent, field).add(**_arguments(readers, given))
+    return added
+
+
+def _arguments(readers: _Readers, given: object) -> dict[str, Any]:
+    """Unknown keys are ignored, as the specification requires."""
+    if not isinstance(given, dict):
+        raise TypeError("must be a JSON object")
+    arguments = {}
+    for key, value in given.items():
+        if value is not None and key in readers:
+            name, read = readers[key]
             try:
-                record[key] = b64encode(bytes.fromhex(record[key])).decode()
-            except (ValueError, TypeError):
-                raise ValueError(f"{key} must be hex digits, not {str(record[key])[:40]!r}") from None
-    return record
+                arguments[name] = read(value)
+            except (ValueError, TypeError) as error:
+                raise ValueError(f"{key}: {error}") from None
+    return arguments
+
+
+def prepare(descriptor: Any) -> _Readers:
+    """Works out how to read a message and all those inside it. Call it at import, for each request."""
+    if descriptor.full_name not in _readers:
+        readers = _readers[descriptor.full_name] = {}
+        for field in descriptor.fields:
+            read = _reader(field)
+            readers[field.name] = readers[field.json_name] = (
+                field.name,
+                partial(_each, read) if field.is_repeated else read,
+            )
+    return _readers[descriptor.full_name]
+
+
+def _reader(field: FieldDescriptor) -> _Reader:
+    if field.message_type:
+        return partial(_arguments, prepare(field.message_type))
+    if field.type == field.TYPE_BYTES:
+        return bytes.fromhex if field.name.endswith("_id") else partial(b64decode, altchars="-_")
+    if field.type == field.TYPE_DOUBLE:
+        return float  # which reads "NaN" and "Infinity" too
+    return _same if field.type in (field.TYPE_STRING, field.TYPE_BOOL, field.TYPE_ENUM) else _integer
+
+
+def _each(read: _Reader, given: object) -> list[Any]:
+    if not isinstance(given, list):
+        raise TypeError("must be a list")
+    return [read(item) for item in given]
+
+
+def _same(given: object) -> object:
+    return given
+
+
+def _integer(given: Any) -> int:
+    if isinstance(given, bool) or (isinstance(given, float) and not given.is_integer()):
+        raise ValueError(f"{given} is not a whole number")
+    return int(given)

@@ -12,7 +12,7 @@ from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as traces
 from loopscope.errors import InvalidInputError, TooLargeError
 from loopscope.limits import MAX_SPANS_PER_REQUEST
 from loopscope_collector.otlp.decoded import Decoded
-from loopscope_collector.otlp.json_encoding import JsonLayout, fill_from_json
+from loopscope_collector.otlp.json_encoding import JsonLayout, fill_from_json, prepare
 from loopscope_collector.otlp.logs import decode_logs
 from loopscope_collector.otlp.traces import decode_traces
 
@@ -26,6 +26,9 @@ class Signal:
     rejected_field: str
     layout: JsonLayout
     decode: Callable[[Any], Decoded] | None  # None: acknowledged and dropped
+
+    def __post_init__(self) -> None:
+        prepare(self.request.DESCRIPTOR)
 
     def from_protobuf(self, body: bytes) -> Decoded:
         try:

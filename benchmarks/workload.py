@@ -1,0 +1,114 @@
+"""Simulated traffic for the ingest benchmarks.
+
+Five loops. Each turn succeeds with chance 0.28, up to 12 turns. An iteration has a model span, and a tool span with a
+300-byte result that reads like test output. Runs start at random times of one day.
+"""
+
+import random
+import time
+
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+SPANS_PER_REQUEST = 512
+_POOL = 200  # requests that are made; later ones are these with other ids
+_MARK = b"@@@@@@@@"  # the part of each trace id and run id that a copy replaces
+_WORDS = [
+    "parser",
+    "cache",
+    "token",
+    "order",
+    "refund",
+    "invoice",
+    "client",
+    "retry",
+    "schema",
+    "index",
+    "queue",
+    "stream",
+    "batch",
+    "login",
+    "export",
+]
+_OUTCOMES = ["PASSED", "PASSED", "PASSED", "FAILED - AssertionError: expected {} but got {}", "SKIPPED"]
+
+
+class Workload:
+    def __init__(self, seed=1):
+        chance = random.Random(seed)
+        day = (int(time.time()) - 86_400) * 10**9
+        spans, self.runs_per_pool = [], 0
+        while len(spans) < _POOL * SPANS_PER_REQUEST:
+            spans += _run(chance, day + chance.randrange(86_000 * 10**9))
+            self.runs_per_pool += len(spans) <= _POOL * SPANS_PER_REQUEST
+        self._pool = [_request(spans[n * SPANS_PER_REQUEST : (n + 1) * SPANS_PER_REQUEST]) for n in range(_POOL)]
+
+    def body(self, number):
+        copy, index = divmod(number, _POOL)
+        return self._pool[index].replace(_MARK, b"%08x" % (copy * 2654435761 % 2**32))
+
+
+def _run(chance, clock):
+    trace_id, run_id = chance.randbytes(8) + _MARK, f"{chance.randbytes(4).hex()}{_MARK.decode()}"
+    named = {"loopscope.run.id": run_id, "loopscope.loop": f"loop-{chance.randrange(5)}"}
+    spans = []
+
+    def span(name, span_id, parent, start, end, attributes):
+        pairs = [{"key": key, "value": {_FIELDS[type(value)]: value}} for key, value in attributes.items()]
+        ids = {"trace_id": trace_id, "span_id": span_id, "parent_span_id": parent}
+        spans.append(
+            {**ids, "name": name, "start_time_unix_nano": start, "end_time_unix_nano": end, "attributes": pairs}
+        )
+
+    root, began, accepted = chance.randbytes(8), clock, False
+    for number in range(1, 13):
+        turn = chance.randbytes(8)
+        answered = clock + chance.randrange(10**9, 9 * 10**9)
+        ended = answered + chance.randrange(10**8, 5 * 10**9)
+        model = {
+            "gen_ai.operation.name": "chat",
+            "gen_ai.provider.name": "openai",
+            "gen_ai.request.model": "gpt-5-mini",
+            "gen_ai.usage.input_tokens": 2_000 + 3_000 * number + chance.randrange(200),
+            "gen_ai.usage.output_tokens": chance.randrange(50, 600),
+        }
+        tool = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": "bash",
+            "gen_ai.tool.call.arguments": f"pytest -q tests/test_{chance.choice(_WORDS)}.py",
+            "gen_ai.tool.call.result": _output(chance),
+        }
+        span("chat gpt-5-mini", chance.randbytes(8), turn, clock, answered, model)
+        span("execute_tool bash", chance.randbytes(8), turn, answered, ended, tool)
+        span(
+            "iteration",
+            turn,
+            root,
+            clock,
+            ended,
+            {"loopscope.span": "iteration", **named, "loopscope.iteration": number},
+        )
+        clock = ended
+        if accepted := chance.random() < 0.28:
+            break
+    outcome = {"loopscope.accepted": accepted, "loopscope.exit_reason": "accepted" if accepted else "budget"}
+    span("run", root, b"", began, clock, {"loopscope.span": "run", **named, **outcome})
+    return spans
+
+
+_FIELDS = {str: "string_value", int: "int_value", bool: "bool_value"}
+
+
+def _output(chance):
+    text = ""
+    while len(text) < 300:
+        file, first, second = chance.sample(_WORDS, 3)
+        outcome = chance.choice(_OUTCOMES).format(chance.randrange(999), chance.randrange(999))
+        text += f"tests/test_{file}.py::test_{first}_{second} {outcome} in {chance.random():.2f}s\n"
+    return text[:300]
+
+
+def _request(spans):
+    resource = {"attributes": [{"key": "service.name", "value": {"string_value": "benchmark"}}]}
+    return ExportTraceServiceRequest(
+        resource_spans=[{"resource": resource, "scope_spans": [{"spans": spans}]}]
+    ).SerializeToString()

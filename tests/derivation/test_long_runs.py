@@ -1,0 +1,46 @@
+"""A long live run is taken up where it was left."""
+
+from loopscope.derivation import passes
+from tests.otlp import Trace
+
+
+def add_turns(trace, run, numbers):
+    before = len(trace.spans)
+    for number in numbers:
+        turn = trace.iteration(run, number, score=number / 1000, kept=number % 3 == 0)
+        trace.model(turn, 10 * number)
+        trace.tool(
+            turn, "bash", f"step {number // 150}", "failed" if number > 160 else f"did {number}", error=number > 160
+        )
+    return trace.spans[before:]
+
+
+def test_new_iterations_cost_the_same_however_long_the_run_and_give_the_same_rows(open_books, monkeypatch):
+    handled = []
+    account = passes.account
+    monkeypatch.setattr(passes, "account", lambda *given: handled.append(len(given[1])) or account(*given))
+    piecemeal, trace = open_books(), Trace()
+    run = trace.run("long", "loop")
+    piecemeal.send(*add_turns(trace, run, range(1, 101)))
+    for first in range(101, 201, 10):
+        spans = add_turns(trace, run, range(first, first + 10))
+        piecemeal.send(*spans[1:])  # the first iteration's calls arrive before it
+        piecemeal.send(spans[0])
+    assert handled[0] == 300
+    assert max(handled[1:]) < 100
+    at_once = open_books()
+    at_once.send(*trace.spans[1:])
+    assert piecemeal.ledger() == at_once.ledger()
+    assert piecemeal.ledger()["findings"]
+    assert piecemeal.run("long")["stop_iteration"] == at_once.run("long")["stop_iteration"]
+
+
+def test_a_late_span_of_an_early_iteration_is_counted_there(books):
+    trace = Trace()
+    run = trace.run("long", "loop")
+    books.send(*add_turns(trace, run, range(1, 101)))
+    books.send(trace.model(trace.spans[1], 7))
+    assert books.sql("select input_tokens from iterations where iteration = 1") == [{"input_tokens": 17}]
+    books.send(run)
+    assert books.run("long")["input_tokens"] == 10 * 5050 + 7
+    assert books.sql("select count(*) as n from calls") == [{"n": 201}]
