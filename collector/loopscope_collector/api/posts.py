@@ -19,7 +19,7 @@ Body = Annotated[bytes, Depends(_body)]
 
 
 def read_posts(kind: type[Truth], body: bytes, collector: Collector) -> list[Truth]:
-    """It also waits until every run that has been sent can be found, by its id or as its task's latest."""
+    """Where one names a task, this also waits until every run that has been sent can be found as its latest."""
     try:
         sent = parse_json(body)
     except InvalidInputError as error:
@@ -30,5 +30,6 @@ def read_posts(kind: type[Truth], body: bytes, collector: Collector) -> list[Tru
         raise TooLargeError(f"The list has {len(sent):,} items: send at most {MAX_POSTS:,} at a time.")
     else:
         posts = [checked(kind, each, f"Item {number}") for number, each in enumerate(sent, 1)]
-    collector.derivation.catch_up()
+    if any(post.run_id is None for post in posts):
+        collector.derivation.catch_up()
     return posts

@@ -4,16 +4,19 @@ select json_serialize_sql($sql::varchar, skip_null := true, skip_empty := true, 
 -- name: begin
 begin transaction read only;
 
--- name: working_memory
--- Less what DuckDB only caches, and gives up when it needs the room.
-select sum(memory_usage_bytes) from duckdb_memory()
-where tag not in ('BASE_TABLE', 'METADATA', 'OVERFLOW_STRINGS', 'EXTERNAL_FILE_CACHE', 'OBJECT_CACHE');
+-- name: memory
+-- All that DuckDB holds; and that less what it only caches, and gives up when it needs the room.
+select sum(memory_usage_bytes), sum(memory_usage_bytes) filter (
+    tag not in ('BASE_TABLE', 'METADATA', 'OVERFLOW_STRINGS', 'EXTERNAL_FILE_CACHE', 'OBJECT_CACHE')
+)
+from duckdb_memory();
 
 -- name: cap_sizes
 -- These functions build a value of any size in one step, outside memory_limit and deaf to an interrupt. A temporary
 -- macro hides the function for one connection. The check sits in the argument, since both arms of an `if` are folded.
 create temp macro sized(value, size, most) as if(
-    size > most, error('it would build a value of ' || size || ' items, and the limit is ' || most), value
+    size > most,
+    error('it would build a value of ' || printf('%.0f', size::double) || ' items, and the limit is ' || most), value
 );
 create temp macro repeat(piece, n) as system.main.repeat(piece, sized(n, n::double * strlen(piece::varchar), 100000));
 create temp macro lpad(piece, n, fill) as system.main.lpad(piece, sized(n, n, 100000), fill);

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import duckdb
 import psutil
@@ -12,7 +13,13 @@ from loopscope.errors import InvalidInputError, UnavailableError
 from loopscope.store.database import Store
 
 _POLL_SECONDS = 0.02
+_UNCOUNTED_BYTES = 384 * 2**20
 _NARROW = "select fewer rows or columns, or raise"
+
+
+class _Memory(NamedTuple):
+    held: int
+    working: int
 
 
 def out_of_memory() -> InvalidInputError:
@@ -23,15 +30,17 @@ def out_of_memory() -> InvalidInputError:
 def watched(store: Store, cursor: duckdb.DuckDBPyConnection, seconds: float) -> Iterator[None]:
     """A query may add half of the database's memory limit to its working memory: the other half is for ingest."""
     process, done, deadline = psutil.Process(), threading.Event(), time.monotonic() + seconds
-    most_working = _working_memory(store) + store.memory_limit // 2
-    most_resident = process.memory_info().rss + store.memory_limit  # for what DuckDB does not count
+    before = _memory(store)
+    most_working = before.working + store.memory_limit // 2
+    # A long scan may fill DuckDB's cache. Growth well beyond that is memory that DuckDB does not count.
+    most_resident = process.memory_info().rss - before.held + store.memory_limit + _UNCOUNTED_BYTES
     stopped: list[InvalidInputError] = []
 
     def broken_limit() -> InvalidInputError | None:
         if time.monotonic() > deadline:
             return InvalidInputError(f"The query hit its time limit of {seconds:g} s: {_NARROW} server.sql_timeout.")
         try:
-            within = process.memory_info().rss <= most_resident and _working_memory(store) <= most_working
+            within = process.memory_info().rss <= most_resident and _memory(store).working <= most_working
         except UnavailableError:
             within = False
         return None if within else out_of_memory()
@@ -56,6 +65,6 @@ def watched(store: Store, cursor: duckdb.DuckDBPyConnection, seconds: float) -> 
         watcher.join()
 
 
-def _working_memory(store: Store) -> int:
+def _memory(store: Store) -> _Memory:
     with store.reading() as session:
-        return int(session.rows("user_sql.working_memory")[0][0])
+        return _Memory(*session.rows("user_sql.memory")[0])
