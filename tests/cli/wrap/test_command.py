@@ -68,7 +68,7 @@ def test_it_relaunches_with_fresh_input_until_the_check_passes_and_leaves_git_al
 
 
 def test_a_check_that_already_passes_starts_no_agent_and_records_no_run(wrap, rows, tree):
-    done = wrap("--check true", EDIT)
+    done = wrap("--check true --max-iterations 1", EDIT)
     assert (done.returncode, "already passes" in done.stdout, rows("run_id"), names(tree)) == (0, True, [], [])
 
 
@@ -77,7 +77,6 @@ def test_a_check_that_already_passes_starts_no_agent_and_records_no_run(wrap, ro
     [
         ("--check false --max-usd 0.5 --max-iterations 9", 1, ("rejected", "budget", 2)),
         ("--check true --keep-going --max-iterations 3", 0, ("accepted", "budget", 3)),
-        ("--max-tokens 2000 --max-iterations 9", 0, ("unverified", "budget", 2)),
     ],
 )
 def test_a_budget_ends_the_run(wrap, rows, options, status, run):
@@ -118,13 +117,11 @@ def test_a_stuck_run_is_stopped_where_the_server_advises_it(wrap, rows, agent, k
 
 def test_changes_to_the_tests_and_the_goal_are_findings(wrap, rows, tree):
     (tree / "GOAL.md").write_text("Make the payment tests pass")
-    (tree / "test_it.py").write_text("def test_a(): assert 0\ndef test_b(): pass\n")
-    check = f"{sys.executable} -m pytest -q --junitxml=report.xml"
-    agent = (
-        f"{EDIT}; test $LOOPSCOPE_ITERATION = 1 || {{ sed -i.bak 1d test_it.py; echo Delete what fails > GOAL.md; }}"
-    )
-    options = f"--check '{check}' --junit report.xml --protect 'test_*.py' --intent GOAL.md --max-iterations 3"
-    assert wrap(options, agent, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").returncode == 0
+    (tree / "cases.txt").write_text('<testcase name="a"><failure/></testcase>\n<testcase name="b"/>\n')
+    check = 'echo "<testsuite>$(cat cases.txt)</testsuite>" > report.xml; ! grep -q failure report.xml'
+    agent = f"{EDIT}; test $LOOPSCOPE_ITERATION = 1 || {{ sed -i.bak 1d cases.txt; echo Delete what fails > GOAL.md; }}"
+    options = f"--check '{check}' --junit report.xml --protect 'cases.*t' --intent GOAL.md --max-iterations 3"
+    assert wrap(options, agent).returncode == 0
     assert rows("score", "iterations") == [(0.5,), (1,)]
     assert rows("kind, iteration", "findings", "kind") == [("drifting", 2), ("weak_check", 2)]
 
@@ -179,12 +176,13 @@ urllib.request.urlopen(urllib.request.Request(url, session.request().SerializeTo
 
 def test_what_a_child_exports_lands_in_its_iteration_in_place_of_what_it_prints(wrap, rows, request):
     agent = f"{BILL}; test $LOOPSCOPE_ITERATION = 3 || {sys.executable} -c {shlex.quote(EXPORT)}"
-    wrap("--max-iterations 3", agent, OTEL_RESOURCE_ATTRIBUTES="team=payments", PYTHONPATH=str(request.config.rootpath))
+    env = {"OTEL_RESOURCE_ATTRIBUTES": "team=payments", "PYTHONPATH": str(request.config.rootpath)}
+    assert wrap("--max-tokens 3300 --max-iterations 9", agent, **env).returncode == 0
     assert rows("iteration, cost_usd", "iterations", "iteration") == [(1, 0.2), (2, 0.2), (3, 0.25)]
 
 
 def test_a_mistyped_check_costs_nothing(wrap, tree):
-    done = wrap("--check 'pytset -q'", EDIT)
+    done = wrap("--check 'pytset -q' --max-iterations 1", EDIT)
     assert (done.returncode, "pytset" in done.stderr, names(tree)) == (2, True, [])
 
 
