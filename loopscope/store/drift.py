@@ -26,7 +26,9 @@ def run_count(session: Session, loop: str, since: datetime | None, until: dateti
 def points(
     session: Session, loop: str, since: datetime | None, until: datetime | None, count: int
 ) -> list[dict[str, Any]]:
-    return list(session.run("drift.points", {"loop": loop, "since": since, "until": until, "points": count}).to_pylist())
+    return list(
+        session.run("drift.points", {"loop": loop, "since": since, "until": until, "points": count}).to_pylist()
+    )
 
 
 def baselines(session: Session, loop: str) -> dict[str, float | None]:

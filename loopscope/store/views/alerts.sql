@@ -1,3 +1,6 @@
+create or replace macro internal.unsent_because(origin, last_span_at) as case
+    when origin = 'import' then 'import' when epoch_us(last_span_at) < epoch_us(now()) - 86400000000 then 'old' end;
+
 create or replace view internal.alert_states as
 select a.*, if(resolved_at is null, 'open', 'resolved') as state, m.muted_until
 from internal.alerts a

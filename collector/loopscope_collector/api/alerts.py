@@ -1,0 +1,88 @@
+"""Alerts, what people do about them, and their deliveries."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from datetime import timedelta
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request
+from pydantic import BaseModel, ConfigDict, Field
+
+from loopscope.alerts import actions
+from loopscope.alerts.delivery.messages import trial_message
+from loopscope.alerts.delivery.receivers import receivers_of
+from loopscope.config.values import Duration
+from loopscope.errors import InvalidInputError, NotFoundError
+from loopscope.store import alerts, outbox
+from loopscope.store.alerts import Alert
+from loopscope_collector.collector import CollectorDep
+
+router = APIRouter()
+
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+
+
+class Mute(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    length: Duration = Field(default=timedelta(days=1), alias="for")
+
+
+@router.get("/api/v1/alerts")
+def list_alerts(
+    collector: CollectorDep,
+    state: Literal["open", "resolved"] | None = None,
+    loop: str | None = None,
+    rule: str | None = None,
+    limit: Limit = 200,
+) -> dict[str, list[Alert]]:
+    with collector.store.reading() as session:
+        return {"alerts": alerts.listed(session, state=state, loop=loop, rule=rule, limit=limit)}
+
+
+@router.get("/api/v1/alerts/deliveries")
+def deliveries(collector: CollectorDep, alert: str | None = None, limit: Limit = 200) -> dict[str, Any]:
+    with collector.store.reading() as session:
+        if alert is not None:
+            actions.find(session, alert)
+        return {"deliveries": outbox.log(session, alert, limit), "attempts": outbox.attempts(session, alert, limit)}
+
+
+@router.post("/api/v1/alerts/test")
+def send_test(request: Request, collector: CollectorDep, receiver: str | None = None) -> dict[str, Any]:
+    """One attempt to each receiver, past the outbox."""
+    everyone = receivers_of(collector.config.webhooks)
+    if not everyone:
+        raise InvalidInputError("There is no receiver: add [[webhooks]] to the configuration file.")
+    if not (chosen := [each for each in everyone if receiver in (None, each.name)]):
+        raise NotFoundError(f"No receiver is named {receiver!r}: there are {', '.join(r.name for r in everyone)}.")
+    message = trial_message(collector.config.server.public_url or str(request.base_url))
+    with ThreadPoolExecutor(len(chosen)) as threads:
+        outcomes = list(threads.map(lambda each: each.send(message), chosen))
+    return {
+        "receivers": [
+            {"receiver": each.name, "delivered": outcome.delivered, "outcome": outcome.text}
+            for each, outcome in zip(chosen, outcomes, strict=True)
+        ]
+    }
+
+
+@router.get("/api/v1/alerts/{alert_id}")
+def show(alert_id: str, collector: CollectorDep) -> dict[str, Any]:
+    with collector.store.reading() as session:
+        return asdict(actions.find(session, alert_id)) | {"deliveries": outbox.log(session, alert_id)}
+
+
+@router.post("/api/v1/alerts/{alert_id}/acknowledge")
+def acknowledge(alert_id: str, collector: CollectorDep) -> Alert:
+    return actions.acknowledge(collector.store, alert_id)
+
+
+@router.post("/api/v1/alerts/{alert_id}/mute")
+def mute(alert_id: str, collector: CollectorDep, body: Mute | None = None) -> Alert:
+    return actions.mute(collector.store, alert_id, (body or Mute()).length)
+
+
+@router.post("/api/v1/alerts/{alert_id}/accept")
+def accept(alert_id: str, collector: CollectorDep) -> Alert:
+    return actions.accept_baseline(collector.store, alert_id)

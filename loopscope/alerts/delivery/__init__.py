@@ -1,0 +1,1 @@
+"""Getting alerts to those who should hear of them."""

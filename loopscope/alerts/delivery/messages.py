@@ -1,0 +1,93 @@
+"""One event of an alert, as a webhook's body and as text for people."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from secrets import token_hex
+from urllib.parse import quote
+
+from loopscope.store.alerts import Alert
+
+OPENED, RESOLVED, TEST = "alert.opened", "alert.resolved", "alert.test"
+
+_RESOLUTIONS = {
+    "recovered": "The loop is back at its baseline.",
+    "accepted": "Someone accepted the change as the new baseline.",
+    "removed": "Its rule is no longer in the configuration.",
+    "cleared": "This is no longer so.",
+}
+_LINE_CHARS = 600
+_UNSEEN = re.compile(r"[\s\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]+")
+_LOOKALIKES = str.maketrans("<>@[]", "‹›＠［］")
+_LINKING = re.compile(r"(?<=:)(?=//)|(?<=\w\.)(?=[^\W\d]{2})")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    delivered: bool
+    text: str  # never any part of the address, nor of the answer's body
+    retry_after: float | None = None  # seconds
+    final: bool = False
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    event: str
+    alert: Alert
+    dashboard: str
+
+    def body(self) -> bytes:
+        """The same at every attempt, so it tells of the alert as it was at the event."""
+        alert = self.alert
+        resolved_at = alert.resolved_at if self.event == RESOLVED else None
+        data = {
+            "id": alert.id,
+            "rule": alert.rule,
+            "loop": alert.loop,
+            "run_id": alert.run_id,
+            "state": "resolved" if resolved_at else "open",
+            "opened_at": alert.opened_at,
+            "resolved_at": resolved_at,
+            "summary": alert.summary,
+            "evidence": alert.evidence,
+            "resolution": alert.resolution if resolved_at else None,
+            "url": self._page("alerts", alert.id),
+            "example_urls": [self._page("run", run_id) for run_id in alert.evidence["examples"]],
+        }
+        body = {"type": self.event, "timestamp": resolved_at or alert.opened_at, "data": data}
+        return json.dumps(body, default=datetime.isoformat).encode()
+
+    def title(self) -> str:
+        alert = self.alert
+        where = f" in {alert.loop[:80]}" if alert.loop else ""
+        return f"{'Resolved' if self.event == RESOLVED else 'Alert'}: {alert.rule}{_inert(where)}"
+
+    def text(self) -> str:
+        alert = self.alert
+        if self.event == RESOLVED:
+            lines = [_RESOLUTIONS[alert.resolution or "cleared"], _inert(f"It was: {alert.summary}")]
+        else:
+            lines = [
+                _inert(line) for line in (alert.summary, *alert.evidence["notes"]) if line not in alert.summary[1:]
+            ]
+            lines += [f"Example: {self._page('run', run_id)}" for run_id in alert.evidence["examples"]]
+        return "\n".join([*lines, self._page("alerts", alert.id)])
+
+    def _page(self, name: str, identifier: str) -> str:
+        return f"{self.dashboard.rstrip('/')}/{name}?id={quote(identifier, safe='')}"
+
+
+def trial_message(dashboard: str) -> Message:
+    alert_id, summary = f"test-{token_hex(4)}", "This is a test from Loopscope. Nothing is wrong."
+    evidence: dict[str, list[str]] = {"notes": [], "examples": []}
+    alert = Alert(
+        alert_id, "test", None, None, "open", datetime.now(UTC), None, summary, evidence, None, None, None, None
+    )
+    return Message(f"msg_{alert_id}", TEST, alert, dashboard)
+
+
+def _inert(text: str) -> str:
+    """On one line, and with nothing that a chat would make a mention or a link of. Some chats have no escapes."""
+    return _LINKING.sub("\u200b", _UNSEEN.sub(" ", text[:_LINE_CHARS]).translate(_LOOKALIKES))

@@ -1,0 +1,91 @@
+"""What a drift alert says."""
+
+from dataclasses import asdict
+from statistics import fmean
+
+import numpy as np
+
+from loopscope.alerts.rules.rule import moment_of
+from loopscope.analysis.drift.causes import causes
+from loopscope.analysis.drift.detector import Change
+from loopscope.analysis.drift.measures import Measure
+from loopscope.analysis.drift.runs import SECOND, Runs
+from loopscope.analysis.drift.track import Found
+from loopscope.money import format_usd
+from loopscope.store import Session, tracks, watch
+from loopscope.store.alerts import Key, Opening
+from loopscope.store.tracks import Neighbour
+
+_EARLIER_RUNS = 300
+_EXAMPLES = 3
+_HOUR = 3_600 * SECOND
+_DAY = 24 * _HOUR
+_NO_CAUSE = "Version, model, tool errors, context and cache hit rate show no change near then."
+
+
+def opening_for(session: Session, loop: str, measure: Measure, found: Found, runs: Runs) -> Opening:
+    change, run_id = found.change, runs.ids[found.decided]
+    began, decided = int(runs.started[found.began]), int(runs.started[found.decided])
+    neighbours = tracks.neighbours(session, loop, decided, change.runs + _EARLIER_RUNS)
+    after, before = neighbours[: change.runs], neighbours[change.runs :]
+    suspects = causes([run.circumstances for run in before], [run.circumstances for run in after])
+    per_run = _extra_per_run(measure, change, before, after)
+    count, span = tracks.traffic(session, loop, decided - 7 * _DAY, decided)
+    # A day's traffic cannot be told from less than an hour's.
+    per_day = per_run * (count - 1) * _DAY / span if per_run and span >= _HOUR else None
+    notes = [
+        f"It most likely began at {moment_of(began):%Y-%m-%d %H:%M} UTC, with run {runs.ids[found.began]}.",
+        *([cause.sentence for cause in suspects] or [_NO_CAUSE]),
+        *_cost_note(measure, per_run, per_day),
+    ]
+    evidence = {
+        "before": measure.shown(change.before),
+        "after": measure.shown(change.after),
+        "runs": change.runs,
+        "began_at": moment_of(began).isoformat(),
+        "began_run_id": runs.ids[found.began],
+        "causes": [{key: value for key, value in asdict(cause).items() if key != "sentence"} for cause in suspects],
+        "extra_usd_per_run": per_run,
+        "extra_usd_per_day": per_day,
+        "notes": notes,
+        "examples": _examples(measure, found, runs),
+    }
+    summary = " ".join([_headline(loop, measure, change), *[cause.sentence for cause in suspects[:1]]])
+    return Opening(Key(measure.rule, loop), summary, evidence, run_id, watch.unsent_because(session, run_id))
+
+
+def _headline(loop: str, measure: Measure, change: Change) -> str:
+    before, after = (measure.format(measure.shown(level)) for level in (change.before, change.after))
+    if change.after <= change.before:
+        return (
+            f"{measure.title} in {loop} rose to {after} over {change.runs:,} runs, from less in all but a few before."
+        )
+    if change.at_least:
+        after = f"about {after} or {'less' if measure.inverted else 'more'}"
+    caveat = ", some of which have no verdict yet" if change.at_least else ""
+    verb = "fell" if measure.inverted else "rose"
+    return f"{measure.title} in {loop} {verb} from {before} to {after} over {change.runs:,} runs{caveat}."
+
+
+def _extra_per_run(measure: Measure, change: Change, before: list[Neighbour], after: list[Neighbour]) -> float | None:
+    """For a rate, what is spent on the runs that would have gone well before."""
+    then, now = ([run.billed_usd for run in runs if run.billed_usd is not None] for runs in (before, after))
+    if not then or not now:
+        return None
+    extra = (change.after - change.before) * fmean(now) if measure.is_rate else fmean(now) - fmean(then)
+    return extra if extra > 0 else None
+
+
+def _cost_note(measure: Measure, per_run: float | None, per_day: float | None) -> list[str]:
+    if per_run is None:
+        return []
+    amount = f"{format_usd(per_day)} a day" if per_day else f"{format_usd(100 * per_run)} in every 100 runs"
+    return [f"About {amount} goes to the extra failures." if measure.is_rate else f"It costs about {amount} more."]
+
+
+def _examples(measure: Measure, found: Found, runs: Runs) -> list[str]:
+    """The worst since the change, and of equals the latest."""
+    since = np.arange(found.decided, found.began - 1, -1)
+    since = since[~runs.running[since] & ~np.isnan(runs.values[measure.name][since])]
+    worst = since[np.argsort(-runs.values[measure.name][since], kind="stable")[:_EXAMPLES]]
+    return list(runs.ids[worst])

@@ -1,0 +1,60 @@
+"""spend.day and spend.month: billed costs have reached a share of a budget. Days and months are UTC's."""
+
+from datetime import datetime, timedelta
+from math import fsum
+
+from loopscope.alerts.rules.rule import ConditionRule, Conditions, Look
+from loopscope.config.alerts import SpendConfig
+from loopscope.money import format_usd
+from loopscope.store import watch
+from loopscope.store.alerts import Key, Opening
+from loopscope.store.watch import LoopSpend
+
+_DUST_USD = 1e-9
+_LOOPS_NAMED = 3
+
+
+class Spend(ConditionRule):
+    reads_much = True
+
+    def configured(self) -> list[str]:
+        return [f"spend.{budget.per}" for budget in self.config.alerts.spend]
+
+    def conditions(self, look: Look, held: list[Key]) -> Conditions:
+        conditions: Conditions = {}
+        for budget in self.config.alerts.spend:
+            start, end = _period(budget, look.moment)
+            with self.store.reading() as session:
+                loops = watch.spend(session, budget.loop, *(int(edge.timestamp()) * 10**6 for edge in (start, end)))
+            spent = fsum(loop.usd for loop in loops)
+            reached = [share for share in sorted(budget.at) if loops and spent + _DUST_USD >= share * budget.usd]
+            for share in reached:
+                key = Key(f"spend.{budget.per}", budget.loop, f"{start:%Y-%m-%d} {share} of {budget.usd}")
+                # A leap over several shares is one message.
+                conditions[key] = _opening(key, budget, share, start, loops) if share == reached[-1] else None
+        return conditions
+
+
+def _period(budget: SpendConfig, now: datetime) -> tuple[datetime, datetime]:
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    if budget.per == "day":
+        return today, today + timedelta(days=1)
+    return today.replace(day=1), (today.replace(day=1) + timedelta(days=32)).replace(day=1)
+
+
+def _opening(key: Key, budget: SpendConfig, share: float, start: datetime, loops: list[LoopSpend]) -> Opening:
+    spent, latest = fsum(loop.usd for loop in loops), max(loops, key=lambda loop: loop.received)
+    when = f"on {start:%Y-%m-%d}" if budget.per == "day" else f"in {start:%Y-%m}"
+    summary = (
+        f"{f'Spend of {budget.loop}' if budget.loop else 'Spend'} {when} has reached {share:.0%} of its budget: "
+        f"{format_usd(spent)} of {format_usd(budget.usd)}."
+    )
+    most = ", ".join(f"{loop.loop} ({format_usd(loop.usd)})" for loop in loops[:_LOOPS_NAMED])
+    evidence = {
+        "spent_usd": spent,
+        "budget_usd": budget.usd,
+        "share": share,
+        "notes": [] if budget.loop else [f"Most of it went to {most}."],
+        "examples": [loop.dearest_run for loop in loops[:_LOOPS_NAMED]],
+    }
+    return Opening(key, summary, evidence, latest.latest_run, "import" if latest.imported else None)

@@ -1,0 +1,66 @@
+-- name: mark
+select coalesce(max(pass), 0), coalesce(epoch_us(max(received_at)), 0), greatest(
+    (select coalesce(max(arrival), 0) from internal.outside_verdicts),
+    (select coalesce(max(arrival), 0) from internal.outside_costs)
+)
+from internal.run_facts;
+
+-- name: derived_since
+-- A pass's number is used again once the latest runs are deleted, so arrival is asked too.
+select loop from internal.run_facts where pass > $pass
+union select loop from internal.run_facts where received_at > make_timestamptz($received);
+
+-- name: told_since
+select distinct loop from internal.run_facts where run_id in (
+    select run_id from internal.outside_verdicts where arrival > $arrival
+    union all select run_id from internal.outside_costs where arrival > $arrival
+);
+
+-- name: unsent_because
+select internal.unsent_because(origin, last_span_at) from internal.run_facts where run_key = $key;
+
+-- name: stuck
+select loop, run_id, origin = 'inferred', stop_iteration, iterations, cost_usd::double,
+    internal.unsent_because(origin, last_span_at)
+from internal.run_states where stop_iteration is not null and status = 'running' order by started_at, run_id;
+
+-- name: stop_finding
+select evidence, advice from internal.finding_facts where run_id = $run_id and severity = 'stop' order by iteration limit 1;
+
+-- name: lately_stuck
+select distinct loop from internal.run_facts
+where received_at > make_timestamptz($since) and stop_iteration is not null and origin <> 'import';
+
+-- name: openings
+select count(*) from internal.alerts
+where rule = $rule and loop = $loop and subject = $subject and opened_at > make_timestamptz($since);
+
+-- name: unpriced
+-- A run that is inferred and has not ended may yet turn out to be part of another loop's.
+with runs as (
+    select run_id, loop, first_pass, internal.unsent_because(origin, last_span_at) as unsent_because
+    from internal.run_states
+    where unpriced_calls > 0 and (pass > $pass or run_id in (select id from witnesses))
+        and (origin <> 'inferred' or status <> 'running')
+)
+select loop, coalesce(model, ''), count(*), sum(input_tokens + coalesce(output_tokens, 0))::bigint,
+    arg_min(run_id, (unsent_because is not null, started_at)),
+    arg_min_null(unsent_because, (unsent_because is not null, started_at))
+from internal.call_facts join runs using (run_id)
+where pass >= (select min(first_pass) from runs) and kind = 'model' and picos is null and input_tokens is not null
+group by all;
+
+-- name: spend
+with spent as (
+    select run_id, sum(usd) as usd from costs
+    where billed and incurred_at >= make_timestamptz($since) and incurred_at < make_timestamptz($until)
+    group by run_id
+)
+select loop, sum(usd)::double as usd, arg_max(run_id, (received_at, started_at)), arg_max(run_id, usd),
+    arg_max(origin = 'import', (received_at, started_at)), epoch_us(max(received_at))
+from spent join internal.run_facts using (run_id)
+where ($loop is null or loop = $loop) and usd > 0 group by loop order by usd desc;
+
+-- name: latest_run
+select run_id, epoch_us(received_at) from internal.run_facts where loop = $loop
+order by received_at desc, started_at desc limit 1;

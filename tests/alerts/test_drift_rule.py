@@ -1,0 +1,186 @@
+import random
+import time
+from datetime import timedelta
+
+import pytest
+
+from loopscope.alerts import actions
+from loopscope.alerts.history import history
+from loopscope.errors import InvalidInputError
+from loopscope.late_truth import Verdict
+from loopscope.store import alerts, outside
+from tests.alerts.loops import run, series
+
+GOOD, FAILED, UNVERIFIED = {}, {"accepted": False}, {"accepted": None}
+DEAR = {"usd": 0.02}
+
+
+def tell(ledger, loop, numbers, accepted):
+    outside.add_verdicts(ledger.store, [Verdict(run_id=f"{loop}-{n}", accepted=accepted) for n in numbers])
+
+
+def chart(ledger, loop, measure):
+    with ledger.store.reading() as session:
+        return next(each for each in history(session, loop) if each.measure.name == measure)
+
+
+def test_an_alert_gives_before_and_after_the_start_the_cause_the_daily_cost_and_examples(ledger):
+    ledger.send(series("a", (200, {"version": "v1"}), (40, {"usd": 0.02, "version": "v2"})))
+    (alert,) = ledger.alerts()
+    evidence = alert.evidence
+    assert (alert.rule, alert.loop, alert.state, alert.unsent_because) == ("drift.cost", "a", "open", None)
+    assert (evidence["before"], evidence["after"]) == pytest.approx((0.01, 0.02))
+    assert evidence["began_run_id"] == "a-200"
+    assert alert.run_id == f"a-{199 + evidence['runs']}"
+    assert evidence["causes"] == [{"what": "version", "before": "v1", "after": "v2"}]
+    assert evidence["extra_usd_per_day"] == pytest.approx(0.01 * 24 * 60)
+    assert evidence["examples"][0] == alert.run_id
+    assert "from $0.0100 to $0.0200" in alert.summary and "from v1 to v2" in alert.summary
+
+
+def test_a_lasting_change_is_one_alert_until_it_recovers(ledger):
+    ledger.send(series("a", (150, GOOD), (100, FAILED)))
+    assert [(a.rule, a.state) for a in ledger.alerts()] == [("drift.acceptance", "open")]
+    ledger.send(series("a", (100, GOOD), first=250))
+    assert [(a.state, a.resolution) for a in ledger.alerts()] == [("resolved", "recovered")]
+    drawn = chart(ledger, "a", "acceptance")
+    assert [change.kind for change in drawn.changes] == ["worse", "recovered"]
+    assert {point.baseline for point in drawn.points} == {1.0}
+    assert sum(point.runs for point in drawn.points) == 350
+
+
+def test_an_accepted_change_is_the_new_baseline(ledger):
+    ledger.send(series("a", (150, GOOD), (80, DEAR)))
+    (alert,) = ledger.alerts()
+    assert actions.accept_baseline(ledger.store, alert.id).resolution == "accepted"
+    ledger.send(series("a", (60, DEAR), first=230))
+    assert len(ledger.alerts()) == 1
+    assert chart(ledger, "a", "cost").baseline == pytest.approx(0.02)
+    ledger.send(series("a", (30, {"usd": 0.04}), first=290))
+    assert ledger.alerts()[1].evidence["before"] == pytest.approx(0.02)
+
+
+def test_only_a_drift_alert_has_a_baseline_to_accept(ledger):
+    ledger.send(run("a", usd=None, model="home-made"))
+    with pytest.raises(InvalidInputError, match="has no baseline"):
+        actions.accept_baseline(ledger.store, ledger.alerts()[0].id)
+
+
+def test_an_improvement_is_on_the_chart_and_a_small_rise_is_nowhere(ledger):
+    ledger.send(series("a", (150, GOOD), (60, {"usd": 0.004})) + series("b", (150, GOOD), (150, {"usd": 0.011})))
+    assert ledger.alerts() == []
+    assert [change.kind for change in chart(ledger, "a", "cost").changes] == ["better"]
+    assert chart(ledger, "b", "cost").changes == []
+
+
+def test_batches_and_restarts_do_not_change_the_deciding_run(ledger):
+    chance = random.Random(5)
+    kinds = [(1, {"accepted": chance.random() < (0.7 if n < 200 else 0.3)}) for n in range(300)]
+    ledger.send(series("whole", *kinds))
+    for first in range(0, 300, 43):
+        ledger.send(series("parts", *kinds[first : first + 43], first=first))
+        ledger.alerts()
+        ledger.restart()
+    deciding = {alert.loop: alert.run_id.partition("-")[2] for alert in ledger.alerts()}
+    assert deciding["parts"] == deciding["whole"]
+    assert len(ledger.alerts()) == 2
+
+
+def test_runs_wait_for_an_earlier_one_that_is_open(ledger):
+    start = time.time() - 3600
+    ledger.send([span for n in range(100) for span in run("a", start - 600 * (n + 1), iterations=6)])
+    slow = run("a", start, iterations=6)
+    ledger.send(slow[1:] + [span for _ in range(12) for span in run("a", start + 1, accepted=False, iterations=6)])
+    assert ledger.alerts() == []
+    ledger.send(slow[:1])
+    assert [alert.rule for alert in ledger.alerts()] == ["drift.acceptance"]
+
+
+def test_a_run_that_never_ends_is_passed_over(ledger):
+    ledger.send(series("a", (100, GOOD), (1, {"ends": False}), (30, FAILED)))
+    assert [alert.rule for alert in ledger.alerts()] == ["drift.acceptance"]
+
+
+def test_rejections_that_come_before_acceptances_are_no_drift(ledger):
+    ledger.send(series("a", (300, UNVERIFIED)))
+    tell(ledger, "a", [n for n in range(200) if n % 3], True)
+    tell(ledger, "a", range(0, 300, 3), False)
+    assert ledger.alerts() == []
+    tell(ledger, "a", [n for n in range(200, 300) if n % 3], True)
+    assert ledger.alerts() == []
+
+
+def test_late_verdicts_that_overturn_results_are_drift(ledger):
+    ledger.send(series("a", (200, GOOD)))
+    assert ledger.alerts() == []
+    tell(ledger, "a", range(150, 200, 2), False)
+    (alert,) = ledger.alerts()
+    assert alert.evidence["began_run_id"] == "a-150"
+
+
+def test_pending_runs_count_once_their_time_has_passed(ledger):
+    ledger.restart(loops={"a": {"verdict_within": "1d"}})
+    ledger.send(series("a", (100, GOOD), hours_ago=48) + series("a", (30, FAILED), first=100, hours_ago=6))
+    assert ledger.alerts() == []
+    ledger.restart(loops={"a": {"verdict_within": "1h"}})
+    assert [alert.rule for alert in ledger.alerts()] == ["drift.acceptance"]
+
+
+def test_an_imported_or_old_deciding_run_marks_the_alert_as_not_to_be_sent(ledger):
+    ledger.load([{"id": f"i{n}", "loop": "i", "steps": [{}] * (2 if n < 100 else 5)} for n in range(130)])
+    ledger.send(series("old", (100, GOOD), (30, FAILED), hours_ago=30))
+    assert {(a.rule, a.unsent_because) for a in ledger.alerts()} == {
+        ("drift.iterations", "import"),
+        ("drift.acceptance", "old"),
+    }
+
+
+def test_a_rebuild_at_corrected_prices_is_no_drift(ledger):
+    def priced(rate):
+        return {"prices": [{"model": "ours", "input": rate, "output": rate}]}
+
+    def logged(numbers):
+        step = {"model": "ours", "input_tokens": 1000, "output_tokens": 10}
+        return [{"id": f"r{n}", "loop": "a", "steps": [step] * (3 if 100 <= n < 110 else 1)} for n in numbers]
+
+    ledger.restart(**priced(1.0))
+    ledger.load(logged(range(250)))
+    before = ledger.alerts()
+    assert {alert.state for alert in before} == {"resolved"}
+    ledger.restart(**priced(3.0))
+    ledger.collector.derivation.rebuild()
+    assert ledger.alerts() == before
+
+
+def test_a_clock_years_ahead_does_not_blind_a_loop(ledger):
+    ahead = time.time() + 5 * 365 * 86400
+    ledger.send(series("a", (100, GOOD)) + [s for n in range(12) for s in run("a", ahead + 60 * n, usd=0.05)][:24])
+    (alert,) = ledger.alerts()
+    ledger.send([span for n in range(60) for span in run("a", time.time() + 1 + 10 * n)])
+    assert [(a.id, a.state) for a in ledger.alerts()] == [(alert.id, "resolved")]
+
+
+def test_false_claims_are_watched_only_when_asked(ledger):
+    ledger.send(series("a", (100, {"claimed": True}), (30, {"claimed": True, "accepted": False})))
+    assert ledger.alerts("claims") == []
+    ledger.restart(alerts={"false_claims": True, "off": "drift.*"})
+    assert [(a.rule, a.resolution) for a in ledger.alerts()] == [
+        ("drift.acceptance", "removed"),
+        ("claims.false", None),
+    ]
+
+
+def test_a_forgotten_loop_leaves_nothing(ledger):
+    ledger.send(series("a", (100, GOOD), (30, FAILED)))
+    assert ledger.alerts()
+    with ledger.store.writing() as session:
+        alerts.forget_loop(session, "a")
+        assert alerts.listed(session) == []
+    assert (chart(ledger, "a", "acceptance").baseline, chart(ledger, "a", "acceptance").changes) == (None, [])
+
+
+def test_a_mute_is_shown_until_it_is_ended(ledger):
+    ledger.send(series("a", (100, GOOD), (30, FAILED)))
+    (alert,) = ledger.alerts()
+    assert actions.mute(ledger.store, alert.id, timedelta(hours=1)).muted_until
+    assert actions.mute(ledger.store, alert.id, timedelta(0)).muted_until is None
