@@ -1,12 +1,11 @@
 """The budget replay: the same runs, had each been stopped after so many turns."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from loopscope.analysis.context import FullRun
-from loopscope.analysis.totals import Ending, Totals, TurnTotals
+from loopscope.analysis.totals import Courses, Totals
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,24 +29,16 @@ class Budget:
     full_run_past_cap: PastCap
 
 
-def budgets(
-    totals: Totals,
-    endings: Sequence[Ending],
-    turns: Sequence[TurnTotals],
-    late_rework: Mapping[int, Decimal],
-    full_run: FullRun,
-) -> list[Budget]:
-    """`late_rework` is the rework outside any iteration, by the length of its run: a run that is cut needs none.
-
-    Each row is the loop's totals less what lies past the cap, so the last row equals them.
-    """
+def budgets(totals: Totals, courses: Courses, full_run: FullRun) -> list[Budget]:
+    """Each row is the loop's totals less what lies past the cap, and less the late rework of the runs that it cuts."""
+    turns, late_rework = courses.turns, courses.late_rework
     successes: Counter[int] = Counter()
-    for ending in endings:
+    for ending in courses.endings:
         successes[ending.success_iteration] += ending.runs
     by_number = {turn.iteration: turn for turn in turns}
     all_tokens, all_usd = sum(turn.tokens for turn in turns), sum(turn.usd for turn in turns)
     rows, lost, tokens, usd, rework = [], 0, 0, Decimal(), Decimal()
-    for cap in range(max((ending.iterations for ending in endings), default=0), 0, -1):
+    for cap in range(courses.longest, 0, -1):
         cost = totals.usd - usd - rework
         rows.append(
             Budget(

@@ -24,9 +24,12 @@ def at_most_hidden(found: Estimate) -> float:
     turns = len(found.chance)
     if not found.successes[-_width(turns) :].any():
         return 0.0
-    middle, late = slice(turns // 4, turns // 2), slice(turns // 2, turns)
-    before, after = found.chance[middle].sum(), found.chance[late].sum() * (1 + 2 / sqrt(found.successes[late].sum()))
-    return max(likely_hidden(found), min(_could_succeed(found), _series(before, after)))
+    # Two stretches that are equally long on a log scale, the second reaching to the end.
+    ends, every = turns * np.array([0.5, sqrt(0.5), 1]), np.arange(turns + 1)
+    before, after = np.diff(np.interp(ends, every, np.cumsum(np.append(0, found.chance))))
+    late_successes = found.successes[int(ends[1]) :].sum()
+    generous = _series(before, after * (1 + 2 / sqrt(max(1, late_successes))))
+    return max(likely_hidden(found), min(_could_succeed(found), generous))
 
 
 def _tail(found: Estimate) -> tuple[float, float]:

@@ -16,6 +16,7 @@ import numpy as np
 from loopscope.analysis.budgets import Budget
 from loopscope.analysis.economics import FEW_RESULTS
 from loopscope.analysis.hidden_successes import at_most_hidden, chances_past_the_end, likely_hidden
+from loopscope.analysis.totals import Courses
 from loopscope.analysis.turn_of_success import Estimate
 from loopscope.money import format_usd
 
@@ -33,12 +34,13 @@ class Recommendation:
     current_too_low: bool = False
 
 
-def current_cap(stated: int | None, lengths_at_budget: Sequence[int]) -> int | None:
-    """The latest run's own budget; else the length at which most of the latest runs that a budget ended were cut."""
-    if stated or not lengths_at_budget:
-        return stated or None
-    ((length, runs),) = Counter(lengths_at_budget).most_common(1)
-    return length if length and 2 * runs > len(lengths_at_budget) else None
+def current_cap(courses: Courses) -> int | None:
+    """The latest run's own budget; else the length at which a budget mostly cut runs, if none has lately passed it."""
+    if courses.latest_budget or not courses.latest_lengths_at_budget:
+        return courses.latest_budget or None
+    ((length, runs),) = Counter(courses.latest_lengths_at_budget).most_common(1)
+    usual = 2 * runs > len(courses.latest_lengths_at_budget)
+    return length if length and usual and length >= max(courses.latest_lengths) else None
 
 
 def recommend(found: Estimate, budgets: Sequence[Budget], current: int | None, value: float | None) -> Recommendation:
@@ -64,7 +66,7 @@ def recommend(found: Estimate, budgets: Sequence[Budget], current: int | None, v
 
 def _by_successes(found: Estimate, current: int | None, loses: float | None) -> tuple[int, bool, str]:
     seen, cap = len(found.chance), _advice(found, current)
-    if cap < seen:
+    if cap < seen and cap != current:
         later = (int(index) + 1 for index in np.flatnonzero(found.successes) if cap <= index + 1 < seen)
         cap = next((each for each in (cap, *later) if _advice(found.under(each), each) >= each), seen)
     if current and loses and cap > current and loses > 1 - KEPT_SHARE:
@@ -79,8 +81,8 @@ def _by_successes(found: Estimate, current: int | None, loses: float | None) -> 
 
 
 def _advice(found: Estimate, current: int | None) -> int:
-    cap = _smallest_keeping(found)
-    if current is None or not cap < current <= len(found.chance) or not found.undecided[current - 1]:
+    cap, current = _smallest_keeping(found), current or len(found.chance)
+    if not cap < current <= len(found.chance) or not found.undecided[current - 1]:
         return cap
     share = _share_within(found, current - 1, at_most_hidden(found))
     noise = sqrt(max(0.0, share * (1 - share)) / max(1, found.successes.sum()))

@@ -37,7 +37,7 @@ def savings(
     if carrying:
         limit = DEFAULT_TRIM_TOKENS
         found.append(("trim", f"Trim tool output to {limit:,} tokens", carrying.trimmed(limit).saved_usd, None, limit))
-        found.append(("cache", "Read each repeated prompt from the cache", carrying.cacheable_usd, 0, None))
+        found.append(("cache", "Cache the repeated part of each prompt (at best)", carrying.cacheable_usd, 0, None))
     for kind, change, saved, lost, setting in found:
         if saved and saved / cost >= _WORTH_SAYING and saved / cost > (lost or 0) / max(1, figures.accepted):
             yield Saving(loop, kind, change, saved, saved / cost, lost, setting)

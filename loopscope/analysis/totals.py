@@ -1,6 +1,7 @@
 """What the store sums up for the analysis. Money stays exact until a figure is made of it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -40,14 +41,13 @@ class Totals:
     unbilled_usd: Decimal = Decimal()
     token_usd: Decimal = Decimal()
     after_stop_usd: Decimal = Decimal()
-    usd_by_category: dict[str, Decimal]
-    each_usd: Floats
-    each_tokens: Floats
-    each_accepted: NDArray[np.bool_]
+    usd_by_category: dict[str, Decimal] = field(default_factory=dict)
+    each_usd: Floats = field(default_factory=lambda: np.zeros(0))  # of single runs, the accepted ones first
+    each_tokens: Floats = field(default_factory=lambda: np.zeros(0))  # likewise, where they were asked for
 
-    @classmethod
-    def of_no_runs(cls) -> "Totals":
-        return cls(usd_by_category={}, each_usd=np.zeros(0), each_tokens=np.zeros(0), each_accepted=np.zeros(0, bool))
+    @property
+    def each_accepted(self) -> NDArray[np.bool_]:
+        return np.arange(self.runs) < self.accepted
 
     @property
     def tokens(self) -> int:
@@ -72,7 +72,7 @@ class Ending(NamedTuple):
 
     iterations: int
     success_iteration: int  # 0 where there is none
-    status: str
+    verdict: bool | None
     cut_short: bool
     runs: int
 
@@ -88,3 +88,20 @@ class TurnTotals(NamedTuple):
     context_tokens: int
     input_tokens: int
     cache_read_tokens: int
+
+
+class Courses(NamedTuple):
+    """How a loop's runs went."""
+
+    endings: Sequence[Ending] = ()
+    turns: Sequence[TurnTotals] = ()
+    late_rework: Mapping[int, Decimal] = {}  # outside any iteration, by the length of its run
+    latest_budget: int | None = None  # of turns, as the latest run states it
+    latest_lengths: Sequence[int] = ()
+    latest_lengths_at_budget: Sequence[int] = ()  # of the latest runs that a budget ended
+    tasks: int = 0  # a run that names none is a task of its own
+    accepted_tasks: int = 0
+
+    @property
+    def longest(self) -> int:
+        return max((ending.iterations for ending in self.endings), default=0)

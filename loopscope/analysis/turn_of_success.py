@@ -3,13 +3,12 @@
 It assumes that a run which was cut short would have gone on like the runs that did.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from loopscope.analysis.intervals import Floats, Integers, Interval, share_interval
-from loopscope.analysis.totals import Ending
+from loopscope.analysis.totals import Courses
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +45,15 @@ class Estimate:
         )
 
 
-def estimate(endings: Sequence[Ending]) -> Estimate:
+def estimate(courses: Courses) -> Estimate:
     """Up to the longest run. A run with no iterations has no turn, and is left out."""
-    longest = max((ending.iterations for ending in endings), default=0)
-    successes, failures, censored = np.zeros((3, longest + 1), np.int64)
-    for ending in endings:
-        if ending.status == "accepted":
+    successes, failures, censored = np.zeros((3, courses.longest + 1), np.int64)
+    for ending in courses.endings:
+        if ending.verdict:
             successes[ending.success_iteration] += ending.runs
         elif ending.cut_short:
             censored[ending.iterations] += ending.runs
-        elif ending.status == "rejected":
+        elif ending.verdict is not None:
             failures[ending.iterations] += ending.runs
     at_risk = np.cumsum((successes + failures + censored)[::-1])[::-1]
     return Estimate.of(at_risk[1:], successes[1:], failures[1:])

@@ -59,7 +59,7 @@ class Reports:
             return carrying(session, self._prices, selection)
 
     def savings(self, selection: Selection, loops: list[LoopReport] | None = None) -> list[Saving]:
-        """Across loops, the largest first. A caller that has the selection's `loops` saves their time by giving them."""
+        """Across loops, the largest first. Give the selection's `loops` where they are at hand already."""
         with self._store.reading() as session:
             loops = loop_reports(session, self._config, selection) if loops is None else loops
             carried = self._carrying(session, selection, loops)

@@ -18,16 +18,17 @@ def compare(
 ) -> Comparison:
     if by == "loop":
         selection = replace(selection, loop=None)
-        summed = {each.loop: each for each in reports.totals(session, selection, reports.Split())}
-        values = sorted(summed)
+        summed = {each.loop: each for each in reports.totals(session, selection, reports.Split(), each_tokens=True)}
+        values = sorted(loop for loop, each in summed.items() if each.totals.runs)
     else:
         selection = replace(selection, loop=_the_loop(session, selection))
         check_split(session, selection, by)
-        summed = {each.value or "": each for each in reports.totals(session, selection, split_by(by))}
+        groups = reports.totals(session, selection, split_by(by), each_tokens=True)
+        summed = {each.value: each for each in groups if each.value is not None}
         values = reports.values(session, selection, split_by(by))
     sides: list[tuple[Group, Totals]] = []
     for value in _pair(by, values, first, second):
-        loop, _, _, totals = summed[value]
+        loop, *_, totals = summed[value]
         sides.append((Group(**vars(economics(totals, config.loop(loop).escaped_error_usd)), value=value), totals))
     (one, _), (two, _) = sides
     cost, tokens = cost_difference(one, two), token_difference(*sides[0], *sides[1])
@@ -45,7 +46,7 @@ def compare(
 
 
 def _the_loop(session: Session, selection: Selection) -> str:
-    loops = sorted(reports.unfinished(session, selection))
+    loops = reports.loops(session, selection)
     if len(loops) == 1:
         return loops[0]
     if loops:

@@ -45,8 +45,10 @@ def choices(given: str, known: Sequence[str]) -> str:
 def groups(session: Session, config: LedgerConfig, selection: Selection, by: str) -> dict[str, tuple[list[Group], int]]:
     """By loop: its dearest groups in order of cost, and the number of those left out."""
     found: dict[str, tuple[list[Group], int]] = {}
-    summed = reports.totals(session, selection, split_by(by), MOST_GROUPS)
-    for each in sorted(summed, key=lambda each: (-each.totals.usd, -each.totals.runs, each.value or "")):
+    summed = reports.totals(session, selection, split_by(by), most=MOST_GROUPS)
+    for each in sorted(
+        filter(_has_runs, summed), key=lambda each: (-each.totals.usd, -each.totals.runs, each.value or "")
+    ):
         listed, _ = found.setdefault(each.loop, ([], max(0, each.groups - MOST_GROUPS)))
         listed.append(Group(**vars(economics(each.totals, config.loop(each.loop).escaped_error_usd)), value=each.value))
     return found
@@ -57,7 +59,7 @@ def periods(session: Session, config: LedgerConfig, selection: Selection, every:
     found = defaultdict(list)
     summed = reports.totals(session, selection, reports.Split("period", every))
     losses = {loop: config.loop(loop).escaped_error_usd for loop in {each.loop for each in summed}}
-    for each in sorted(summed, key=lambda each: each.value or ""):
+    for each in sorted(filter(_has_runs, summed), key=lambda each: each.value or ""):
         start = datetime.fromisoformat(each.value or "").replace(tzinfo=UTC)
         found[each.loop].append(Period(**vars(economics(each.totals, losses[each.loop])), start=start))
     return dict(found)
@@ -67,3 +69,7 @@ def fitting_period(session: Session, selection: Selection) -> Every:
     """One that gives the selected runs some dozens of periods at most."""
     days = reports.days_spanned(session, selection)
     return "hour" if days <= 2 else "day" if days <= 60 else "week" if days <= 400 else "month"
+
+
+def _has_runs(summed: reports.Summed) -> bool:
+    return summed.totals.runs > 0

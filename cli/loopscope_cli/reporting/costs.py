@@ -87,12 +87,11 @@ def _particulars(loop: Json) -> Iterator[tuple[str, str]]:
 
 
 def _context(context: Json) -> str:
+    size = f"{whole(context['base_tokens'])} tokens {round(context['growth_tokens']):+,} a turn"
+    full_run = f"a full run of {counted(context['full_run_iterations'], 'turn')}"
     usd = "" if context["full_run_cost_usd"] is None else f", {format_usd(context['full_run_cost_usd'])}"
-    return (
-        f"{whole(context['base_tokens'])} tokens {round(context['growth_tokens']):+,} a turn, "
-        f"{percent(context['cache_hit_rate'])} read from cache; "
-        f"a full run of {counted(context['full_run_iterations'], 'turn')} takes {context['full_run_tokens']:,} tokens{usd}"
-    )
+    cached = percent(context["cache_hit_rate"])
+    return f"{size}, {cached} read from cache; {full_run} takes {context['full_run_tokens']:,} tokens{usd}"
 
 
 def _amounts(amounts: dict[str, float]) -> str:

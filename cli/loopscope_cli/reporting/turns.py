@@ -12,11 +12,11 @@ from loopscope_cli.reporting.cells import Json, bar, heading, percent, table, wh
 _MOST_ROWS = 16
 
 
-def bins(turns: int) -> list[tuple[int, int]]:
-    """Rows of equal width, each as the turn before its first, and its last."""
+def bins(turns: int, edge: int = 0) -> list[tuple[int, int]]:
+    """Rows of equal width, each as the turn before its first, and its last. One ends at `edge`."""
     widths = (step * 10**power for power in range(10) for step in (1, 2, 5))
     width = next(width for width in widths if turns <= width * _MOST_ROWS)
-    return list(pairwise([*range(0, turns, width), turns]))
+    return list(pairwise(sorted({0, *range(edge % width, turns, width), turns})))
 
 
 def span(before: int, last: int) -> str:
@@ -27,14 +27,14 @@ def turns(loop: Json, wide: bool) -> Iterator[RenderableType]:
     successes, budgets, cap = loop["turn_of_success"], loop["budgets"], loop["recommended_max_iterations"]
     if not budgets:
         return
-    ranges = bins(len(budgets))
+    ranges = bins(len(budgets), cap or 0)
     counts = [sum(turn["successes"] for turn in successes[before:last]) for before, last in ranges]
     measure = "tokens" if budgets[0]["fleet_past_cap"]["cost"] is None else "cost"
     headings = ["turn", "", "successes", "by then", "lost", "saved", "per result"]
     headings += [f"{measure} past it: all runs", "a full run"] if wide else []
     drawn = table(headings, [])
     for (before, last), count in zip(ranges, counts, strict=True):
-        budget, advised = budgets[last - 1], cap is not None and before < cap <= last
+        budget, advised = budgets[last - 1], cap == last
         row: list[RenderableType] = [
             span(before, last) + (" ◂" if advised else ""),
             bar(count, max(counts), 24 if wide else 14),

@@ -1,6 +1,5 @@
 -- name: loops
-select loop, count(*) filter (ended_at is null), count(*) filter (pending)
-from internal.selected_runs($selection) group by loop;
+select distinct loop from internal.counted_runs($selection) order by loop;
 
 -- name: known_loops
 select distinct loop from internal.run_facts order by loop;
@@ -13,70 +12,93 @@ from (select distinct tags from internal.counted_runs($selection)) order by key;
 select count(*) filter (kind = 'verdict'), count(*) filter (kind = 'cost') from waiting;
 
 -- name: totals
--- The columns after `key` are the fields of loopscope.analysis.totals.Totals. Only the $most dearest groups of a loop.
-with keyed as (
-    select *, status = 'accepted' as won, exit_reason = 'escalated' or escalation is not null as handed_over,
-        internal.split_value($kind, $key, version, model, tags, ended_at) as key
-    from internal.counted_runs($selection)
+-- Of the $most dearest groups of each loop. Runs are first summed by how they ended: filters on every run are slow.
+with cells as (
+    select loop, internal.split_value($kind, $key, version, model, tags, ended_at) as key,
+        ended_at is null as live, pending, verdict, overturned, internal.cut_short(exit_reason) as cut_short,
+        exit_reason = 'escalated' or escalation is not null as handed_over,
+        stop_iteration is not null as advised, success_iteration > stop_iteration as won_after_stop,
+        count(*) as n, sum(iterations) as iterations, sum(kept_iterations) as kept_iterations,
+        sum(input_tokens) as input_tokens, sum(output_tokens) as output_tokens,
+        sum(cache_read_tokens) as cache_read_tokens, sum(model_calls) as model_calls,
+        sum(unpriced_calls) as unpriced_calls, sum(unpriced_tokens) as unpriced_tokens,
+        sum(unpriced_minutes) as unpriced_minutes, sum(priced_costs) as priced_costs,
+        sum(cost_usd) as usd, sum(unbilled_usd) as unbilled_usd, sum(token_picos) as token_picos,
+        sum(after_stop_picos) as after_stop_picos, sum(model_usd) as model_usd, sum(tool_usd) as tool_usd,
+        sum(verification_usd) as verification_usd, sum(infrastructure_usd) as infrastructure_usd,
+        sum(human_usd) as human_usd, sum(rework_usd) as rework_usd, sum(risk_usd) as risk_usd,
+        list(coalesce(cost_usd::double, 0)) as each_usd, list(input_tokens + output_tokens) as each_tokens
+    from internal.selected_runs($selection) group by all
+), unfinished as (
+    select loop, sum(if(live, n, 0)) as running, sum(if(pending, n, 0)) as pending from cells group by loop
+), summed as (
+    -- `totals` holds the fields of loopscope.analysis.totals.Totals.
+    select loop, key, count(*) over (partition by loop) as groups, {
+            runs: sum(n), accepted: sum(if(verdict, n, 0)), rejected: sum(if(not verdict, n, 0)),
+            unverified_cut_short: sum(if(verdict is null and cut_short, n, 0)), overturned: sum(if(overturned, n, 0)),
+            escalated: sum(if(handed_over, n, 0)), escalated_accepted: sum(if(handed_over and verdict, n, 0)),
+            advised_to_stop: sum(if(advised, n, 0)), accepted_after_stop: sum(if(won_after_stop, n, 0)),
+            iterations: sum(iterations), kept_iterations: sum(kept_iterations), input_tokens: sum(input_tokens),
+            output_tokens: sum(output_tokens), cache_read_tokens: sum(cache_read_tokens), model_calls: sum(model_calls),
+            unpriced_calls: sum(unpriced_calls), unpriced_tokens: sum(unpriced_tokens),
+            unpriced_minutes: round(sum(unpriced_minutes), 6), any_priced: sum(priced_costs) > 0,
+            usd: coalesce(sum(usd), 0), accepted_usd: coalesce(sum(usd) filter (verdict), 0),
+            rejected_usd: coalesce(sum(usd) filter (not verdict), 0),
+            escalated_usd: coalesce(sum(usd) filter (handed_over), 0), unbilled_usd: sum(unbilled_usd),
+            token_usd: internal.usd(sum(token_picos)), after_stop_usd: internal.usd(sum(after_stop_picos)),
+            usd_by_category: {
+                model: sum(model_usd), tool: sum(tool_usd), verification: sum(verification_usd),
+                infrastructure: sum(infrastructure_usd), human: sum(human_usd), rework: sum(rework_usd),
+                risk: sum(risk_usd)
+            }
+        } as totals,
+        list_concat(flatten(list(each_usd) filter (verdict)), flatten(list(each_usd) filter (verdict is not true)))
+            as each_usd,
+        if($tokens, list_concat(
+            flatten(list(each_tokens) filter (verdict)), flatten(list(each_tokens) filter (verdict is not true))
+        ), []) as each_tokens
+    from cells where not live and not pending group by loop, key
+    qualify row_number() over (partition by loop order by sum(usd) desc nulls last, sum(n) desc, key) <= $most
 )
-select loop, key, count(*) over (partition by loop) as groups,
-    count(*) as runs,
-    count(*) filter (won) as accepted,
-    count(*) filter (status = 'rejected') as rejected,
-    count(*) filter (status = 'unverified' and exit_reason in ('budget', 'stagnation', 'abandoned')) as unverified_cut_short,
-    count(*) filter (overturned) as overturned,
-    count(*) filter (handed_over) as escalated,
-    count(*) filter (handed_over and won) as escalated_accepted,
-    count(*) filter (stop_iteration is not null) as advised_to_stop,
-    count(*) filter (success_iteration > stop_iteration) as accepted_after_stop,
-    sum(iterations)::bigint as iterations,
-    sum(kept_iterations)::bigint as kept_iterations,
-    sum(input_tokens)::bigint as input_tokens,
-    sum(output_tokens)::bigint as output_tokens,
-    sum(cache_read_tokens)::bigint as cache_read_tokens,
-    sum(model_calls)::bigint as model_calls,
-    sum(unpriced_calls)::bigint as unpriced_calls,
-    sum(unpriced_tokens)::bigint as unpriced_tokens,
-    round(sum(unpriced_minutes), 6) as unpriced_minutes,
-    bool_or(priced_costs > 0 or cost_usd > 0) as any_priced,
-    coalesce(sum(cost_usd), 0) as usd,
-    coalesce(sum(cost_usd) filter (won), 0) as accepted_usd,
-    coalesce(sum(cost_usd) filter (status = 'rejected'), 0) as rejected_usd,
-    coalesce(sum(cost_usd) filter (handed_over), 0) as escalated_usd,
-    sum(unbilled_usd) as unbilled_usd,
-    internal.usd(sum(token_picos)) as token_usd,
-    internal.usd(sum(after_stop_picos)) as after_stop_usd,
-    {
-        model: sum(model_usd), tool: sum(tool_usd), verification: sum(verification_usd),
-        infrastructure: sum(infrastructure_usd), human: sum(human_usd), rework: sum(rework_usd), risk: sum(risk_usd)
-    } as usd_by_category,
-    list({usd: coalesce(cost_usd, 0)::double, tokens: (input_tokens + output_tokens)::double, accepted: won}) as each
-from keyed group by loop, key
-qualify row_number() over (partition by loop order by usd desc, runs desc, key) <= $most;
+select loop, key, coalesce(groups, 0), running, pending, totals, each_usd, each_tokens
+from unfinished left join summed using (loop);
 
--- name: endings
-select loop, iterations, coalesce(success_iteration, 0) as success_iteration, status,
-    exit_reason in ('budget', 'stagnation', 'abandoned') as cut_short, count(*) as runs
-from internal.counted_runs($selection) group by all;
-
--- name: latest
--- What tells today's cap on turns: the latest run's own budget, and the lengths at which budgets lately ended runs.
-select loop, arg_max_null(budget_iterations, (ended_at, run_id)),
-    arg_max(iterations, (ended_at, run_id), 20) filter (exit_reason = 'budget')
-from internal.counted_runs($selection) group by loop;
-
--- name: turns
-select r.loop, i.iteration, count(*) as runs, sum(i.input_tokens + i.output_tokens)::bigint as tokens,
-    internal.usd(coalesce(sum(i.picos), 0)) as usd, count(i.context_tokens) as contexts,
-    coalesce(sum(i.context_tokens), 0)::bigint as context_tokens, sum(i.input_tokens)::bigint as input_tokens,
-    sum(i.cache_read_tokens)::bigint as cache_read_tokens
-from internal.iteration_facts i join internal.counted_runs($selection) r using (run_id)
-group by all order by r.loop, i.iteration;
-
--- name: late_rework
-select r.loop, r.iterations, sum(c.usd)
-from costs c join internal.counted_runs($selection) r using (run_id)
-where c.category = 'rework' and c.iteration is null and c.usd is not null group by all;
+-- name: courses
+-- All that takes single runs or turns, in one statement, so that the runs are selected once.
+with chosen as materialized (
+    select loop, run_id, verdict, iterations, coalesce(success_iteration, 0) as success_iteration,
+        internal.cut_short(exit_reason) as cut_short, exit_reason = 'budget' as at_budget, budget_iterations,
+        if(task is null, run_key, hash(task)) as task_key,
+        epoch_us(ended_at)::hugeint * 18446744073709551616 + run_key as recency
+    from internal.counted_runs($selection)
+), endings as (
+    select loop, list((iterations, success_iteration, verdict, cut_short, runs)) as endings from (
+        select loop, iterations, success_iteration, verdict, cut_short, count(*) as runs from chosen group by all
+    ) group by loop
+), turns as (
+    select loop, list((iteration, runs, inputs + outputs, usd, contexts, context, inputs, reads)) as turns from (
+        select loop, iteration, count(*) as runs, sum(input_tokens) as inputs, sum(output_tokens) as outputs,
+            internal.usd(coalesce(sum(picos), 0)) as usd, count(context_tokens) as contexts,
+            coalesce(sum(context_tokens), 0) as context, sum(cache_read_tokens) as reads
+        from internal.iteration_facts join chosen using (run_id) group by all
+    ) group by loop
+), late_rework as (
+    select loop, list((iterations, usd)) as late_rework from (
+        select loop, iterations, sum(usd) as usd from costs join chosen using (run_id)
+        where category = 'rework' and iteration is null and usd is not null group by all
+    ) group by loop
+), latest as (
+    select loop, arg_max_null(budget_iterations, recency) as stated, arg_max(iterations, recency, 50) as lengths,
+        arg_max(iterations, recency, 20) filter (at_budget) as lengths_at_budget
+    from chosen group by loop
+), tasks as (
+    select loop, count(*) as tasks, count(*) filter (won) as accepted_tasks
+    from (select loop, bool_or(verdict) as won from chosen group by loop, task_key) group by loop
+)
+select loop, endings, coalesce(turns, []), coalesce(late_rework, []), stated, lengths, coalesce(lengths_at_budget, []),
+    tasks, accepted_tasks
+from endings left join turns using (loop) left join late_rework using (loop) join latest using (loop)
+    join tasks using (loop);
 
 -- name: rework_elsewhere
 select r.loop, sum(redo.rework_usd)
@@ -85,13 +107,6 @@ where redo.redoes is not null and redo.loop <> r.loop group by all;
 
 -- name: any_redoing
 select exists (select 1 from internal.run_facts where redoes is not null);
-
--- name: tasks
--- A run that names no task is a task of its own.
-select loop, count(*), count(*) filter (won) from (
-    select loop, bool_or(status = 'accepted') as won from internal.counted_runs($selection)
-    group by loop, task is null, coalesce(task, run_id)
-) group by loop;
 
 -- name: days_spanned
 select coalesce(epoch(max(ended_at)) - epoch(min(ended_at)), 0) / 86400 from internal.counted_runs($selection);

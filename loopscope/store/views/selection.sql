@@ -19,3 +19,6 @@ case kind::varchar
     when 'tag' then json_extract_string(tags, '/' || replace(replace(key::varchar, '~', '~0'), '/', '~1'))
     when 'period' then date_trunc(if(kind = 'period', key::varchar, 'day'), ended_at::timestamp)::timestamp::varchar
 end;
+
+-- loopscope.conventions.CUT_SHORT
+create or replace macro internal.cut_short(exit_reason) as exit_reason in ('budget', 'stagnation', 'abandoned');
