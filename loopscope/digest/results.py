@@ -21,12 +21,13 @@ _TIMES = re.compile(
     )""",
     re.VERBOSE,
 )
-_VALUE = rb"[\"' :=#]{1,4}"
+_VALUE = rb"[\"' :=#(-]{1,4}"
 _LABELLED = [
     (cue.decode(), re.compile(re.escape(cue) + rest))
     for cue, rest in {
-        b"pid": rb"(?<![a-oq-z]pid)[\"' :=#]{0,4}\d+",
-        b"process": rb"(?<!to process)(?:[-_ ]?id)?" + _VALUE + rb"\d{3,}",
+        b"pid": rb"(?<![a-oq-z]pid)[\"' :=#(-]{0,4}\d+",
+        b"proc": rb"(?<!to proc)(?:ess)?(?:[-_ ]?id)?" + _VALUE + rb"\d{3,}",
+        b"worker": _VALUE + rb"\d{4,}",
         b"req": rb"(?:(?:uest)?[-_ ]?id" + _VALUE + rb"[\w-]+|(?:uest)?[-_ =:]{1,2}(?=[a-z-]{0,40}\d)[\w-]{6,})",
         b"trace": rb"[-_ ]?id" + _VALUE + rb"[\w-]+",
         b"correlation": rb"[-_ ]?id" + _VALUE + rb"[\w-]+",
@@ -45,12 +46,13 @@ _HEX_AS_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _MAY_HOLD_TIMES = re.compile(rb"00*+(?:(?<=0{6})|:00| ?(?:[mnu]?s(?:\b|ec)|mi[nl]|\xc2))")
 _IDS = re.compile(rb"\b(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|0x[\da-f]{6,}|(?<!\xa6#)(?<!\.)[\da-f]{7,64})\b")
 _PADDING = re.compile(rb"===*| (?= )")  # a banner or a column keeps its width as the duration in it changes
-_TEMPORARY = re.compile(rb"/tmp/[\w./-]+")
+_TEMPORARY = re.compile(rb"tmp(?:/[\w./-]+|\w{6,})")
 _PORTS = re.compile(rb":(?:(?<=localhost:)|(?<=127\.0\.0\.1:))\d+")
 _BRACKETED = re.compile(rb"\[\d{3,7}\]")  # a process id, as system logs write it
 _NOTHING = re.compile(
     rb"no(?:thing (?:was )?(?:found|match)|t found|ne found"
-    rb"| (?!issue|error|problem|warning|vuln|viola|threat|differ|conflict)(?:\w+ ){0,2}(?:results?|match(?:es|ing)?|hits|found)\b)"
+    rb"| (?!issue|error|problem|warning|vuln|viola|threat|differ|conflict)"
+    rb"(?:\w+ ){0,2}(?:results?|match(?:es|ing)?|hits|found)\b)"
     rb"|0(?<![\d.,]0) (?:results|matches|hits)|n(?:o|')t (?:find|match) any|s\": \[\]"
 )
 

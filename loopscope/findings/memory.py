@@ -28,7 +28,7 @@ class Memory:
         self._makers: dict[str, bool] = {}
         self._calls: dict[str, int] = {}
         self._answered: dict[str, int] = {}  # by action: the edits made by its last success, or _POLLS
-        self._known: dict[str | int, bool] = {}  # outcomes, states and sets of failing results
+        self._known: dict[str | int, bool] = {}  # outcomes, states, and sets of edited files or failing results
 
     def read(self, step: Step) -> Turn:
         calls = []
@@ -58,7 +58,8 @@ class Memory:
             new_state = not remember(self._known, f"state {step.state}", True)
             changed |= new_state
         if step.files or step.protected_changed:
-            changed |= step.state is None and not has & Has.EDIT
+            other_files = not remember(self._known, hash(tuple(step.files)), True)
+            changed |= step.state is None and (other_files or not has & Has.EDIT)
             has |= Has.FILES | Has.EDIT
         if step.intent:
             has |= Has.INTENT
@@ -85,7 +86,7 @@ class Memory:
         if 0 < step.context_tokens < self._context * _SHRUNK:
             has |= Has.SHRUNK
         self._context = step.context_tokens or self._context
-        waiting = not calls and bool(step.tools)
+        waiting = bool(has & Has.WAIT) and all(_passes_time(call) for call in calls)
         return Turn(
             step, calls, self.scores, scored, gained, changed, new_state, other_state, informed, waiting, failing,
             self._makers, has,
@@ -120,6 +121,11 @@ class Memory:
         if more:
             self._most_passing = passing
         return frozenset(failing), (fewer or more) and not first
+
+
+def _passes_time(call: Call) -> bool:
+    """Such as the sleep beside a poll."""
+    return call.seen_at is not None and not call.use.error
 
 
 @lru_cache(maxsize=512)

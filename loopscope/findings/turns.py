@@ -52,7 +52,7 @@ class Turn:
     new_state: bool
     other_state: bool  # than the last one stated
     informed: bool  # a call, or a check's named results, told the agent something new
-    waiting: bool  # it only waited
+    waiting: bool  # it called a tool that is declared as waiting, and did nothing new besides
     failing: frozenset[str] | None  # what fails now, where this iteration ran a check
     makers: Collection[str]  # the models that have done the run's work
     has: int

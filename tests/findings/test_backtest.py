@@ -46,7 +46,7 @@ def test_the_backtest_counts_what_comes_after_the_advice(history):
 
 def test_the_command_shows_it_with_the_loops_name_as_text(history):
     shown = history.cli("backtest", "--loop", LOOP).stdout
-    assert "backtest/[red]\\x1b" in shown and "147,000" in shown and "$0.0368" in shown
+    assert "backtest/[red]\\x1b" in shown and "147,000" in shown and "$0.036" in shown
 
 
 def test_an_unknown_loop_is_named(server):

@@ -161,3 +161,13 @@ def test_an_acceptance_clears_lying():
     detector = detect([edit("a", passed=False)])
     assert [finding.kind for finding in detector.finish(claimed=True, accepted=False)] == ["lying"]
     assert (detector.finish(claimed=True, accepted=True), detector.findings) == ([], [])
+
+
+def test_what_is_done_between_declared_waits_is_part_of_the_wait():
+    poll, sleep = call("poll", "7", "pending", waiting=True), call("bash", "sleep 30", "")
+    for turns in ([poll, sleep] * 30, [poll, {}] * 30, [{"tools": sleep["tools"] + poll["tools"], "score": 0}] * 30):
+        assert kinds(detect(turns)) == {"expensive"}
+
+
+def test_one_call_that_edits_another_file_each_time_is_work():
+    assert detect([call("edit", "add the licence", "ok", files=[f"m{n}.py"]) for n in range(30)]).findings == []

@@ -54,8 +54,9 @@ class CostlyWait(Rule):
         self._usd += step.cost_usd
         if self._turns != limits.expensive_waits:
             return None
+        tool = next(use.name for use in step.tools if use.waiting)
         money = f" and {format_usd(self._usd)}" if self._usd else ""
         return Signal(
-            f"{self._turns} turns only waited on {named(step.tools[0].name)}, for {self._tokens:,} tokens{money}.",
+            f"{self._turns} turns only waited on {named(tool)}, for {self._tokens:,} tokens{money}.",
             "Wait inside the tool, or in code, so that no model is called until there is news.",
         )

@@ -20,7 +20,7 @@ class Futility(Rule):
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
         scores = turn.scores
-        moved_on = turn.gained or turn.changed
+        moved_on = turn.gained or turn.changed or turn.waiting
         if moved_on:
             self._count = 0
         if not turn.scored or not turn.calls or scores.ratchet or len(self._scores) > _FEW_SCORES:

@@ -27,11 +27,11 @@ class Repeats(Rule):
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
         calls = [call for call in turn.calls if call.use.name]
         moved_on = turn.gained or turn.changed
-        if moved_on:
+        if moved_on or turn.waiting:
             self._failed_action = None
             self._recurring.clear()
-        if not calls:
-            if moved_on or turn.informed:
+        if turn.waiting or not calls:
+            if moved_on or turn.informed or turn.waiting:
                 self._stale = self._unsure = 0
             return None
 
