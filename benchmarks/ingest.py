@@ -104,7 +104,7 @@ def main():
                 bare = (before + baseline(workload, Path(folder))) / 2
                 print(
                     f"{size:>10,} stored: baseline {bare:,.0f} spans/s; durable {durable:,.0f} ({durable / bare:.2f}×); "
-                    f"visible {visible:,.0f} ({visible / bare:.2f}×); peak memory {peak['bytes'] / 2**20:,.0f} MiB",
+                    f"visible {visible:,.0f} ({visible / bare:.2f}×); peak memory {peak['bytes'] >> 20:,} MiB",
                     flush=True,
                 )
             spans = traffic.requests * SPANS_PER_REQUEST

@@ -30,15 +30,17 @@ COMMANDS = {
     "export": "Write the views as partitioned Parquet.",
     "delete": "Delete a run or a loop.",
 }
-_MODULES = {"import": "import_files"}
+
+
+def module_of(command: str) -> str:
+    return f"loopscope_cli.commands.{'import_files' if command == 'import' else command}"
 
 
 def main() -> None:
     name, *arguments = sys.argv[1:] or ["--help"]
     try:
         if name in COMMANDS:
-            module = import_module(f"loopscope_cli.commands.{_MODULES.get(name, name)}")
-            _run(module.app, arguments, f"loopscope {name}")
+            _run(import_module(module_of(name)).app, arguments, f"loopscope {name}")
         else:
             _run(_overview(), [name], "loopscope")
     except LoopscopeError as error:

@@ -79,6 +79,8 @@ def _take(decoded: Decoded, line: int, result: Imported) -> list[Span]:
 def _store(collector: Collector, spans: list[Span]) -> None:
     collector.ingest.store(spans)
     collector.derivation.catch_up()
+    if spans:
+        collector.alerts.evaluate(rebuilding=collector.derivation.rebuilding)
 
 
 def _new_runs(collector: Collector, logged: dict[int, LoggedRun], result: Imported) -> list[Span]:

@@ -1,6 +1,7 @@
 """From decoded spans to the disk. Requests that arrive together share one commit."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -13,6 +14,7 @@ from loopscope.store import Store, spans
 from loopscope_collector.bodies import Admit
 from loopscope_collector.metrics import Metrics
 
+_LULL_SECONDS = 0.1
 _MOST_REQUESTS = 128
 _MOST_BYTES = 32 * 2**20  # held by all requests together. Decoded, they take about ten times that
 
@@ -24,12 +26,17 @@ class Ingest:
         self._committing = threading.Lock()
         self._counting = threading.Lock()
         self._requests = self._bytes = 0
+        self._committed_at = 0.0
         with store.reading() as session:
-            self.batch = spans.last_batch(session)
+            self._batch = spans.last_batch(session)
 
-    @property
-    def busy(self) -> bool:
-        return self._requests > 0
+    def wait_for_a_lull(self, seconds: float) -> None:
+        """Until commits no longer follow one upon another, or for that long."""
+        deadline = time.monotonic() + seconds
+        while time.monotonic() - self._committed_at < _LULL_SECONDS or self._committing.locked():
+            if time.monotonic() > deadline:
+                return
+            time.sleep(_LULL_SECONDS / 2)
 
     @contextmanager
     def admission(self) -> Iterator[Admit]:
@@ -71,10 +78,10 @@ class Ingest:
 
     def _commit(self, group: list[tuple[spans.Parcel, Future[None]]]) -> None:
         # A commit that fails may still have reached the log, so its number is never used again.
-        batch = self.batch + 1
+        batch = self._batch + 1
         try:
             with self._store.writing() as session:
-                self.batch = batch
+                self._batch = batch
                 spans.append(session, [parcel for parcel, _ in group], batch)
         except Exception as error:
             for _, stored in group:
@@ -82,4 +89,5 @@ class Ingest:
             return
         for _, stored in group:
             stored.set_result(None)
+        self._committed_at = time.monotonic()
         self._on_commit()

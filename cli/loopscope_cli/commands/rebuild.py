@@ -25,7 +25,8 @@ def rebuild(url: Url = None, db: Db = None, config: ConfigFile = None) -> None:
         answer = api.post("/api/v1/rebuild", settings)
     before, after = answer["before"], answer["after"]
     print(
-        f"Rebuilt {counted(after['runs'], 'run')}. Cost: {format_usd(before['cost_usd'])} → {format_usd(after['cost_usd'])}."
+        f"Rebuilt {counted(after['runs'], 'run')}."
+        f" Cost: {format_usd(before['cost_usd'])} → {format_usd(after['cost_usd'])}."
         f" Unpriced calls: {before['unpriced_calls']:,} → {after['unpriced_calls']:,}."
     )
     if after["set_aside"]:
