@@ -103,7 +103,8 @@ def main():
                 durable, visible = traffic.send(MEASURED)
                 bare = (before + baseline(workload, Path(folder))) / 2
                 print(
-                    f"{size:>10,} stored: baseline {bare:,.0f} spans/s; durable {durable:,.0f} ({durable / bare:.2f}×); "
+                    f"{size:>10,} stored: baseline {bare:,.0f} spans/s; "
+                    f"durable {durable:,.0f} ({durable / bare:.2f}×); "
                     f"visible {visible:,.0f} ({visible / bare:.2f}×); peak memory {peak['bytes'] >> 20:,} MiB",
                     flush=True,
                 )
@@ -115,9 +116,7 @@ def main():
             peak["done"] = True
             server.stop()
         disk = server.db.stat().st_size
-        print(
-            f"disk: {disk / spans:.0f} bytes a span, {disk / traffic.bytes:.2f}× its {traffic.bytes / spans:.0f} in protobuf"
-        )
+        print(f"disk: {disk / spans:.0f} bytes a span of {traffic.bytes / spans:.0f} ({disk / traffic.bytes:.2f}×)")
 
 
 if __name__ == "__main__":

@@ -16,12 +16,10 @@ from loopscope.derivation import Derivation
 from loopscope.retention import strip_old_text
 from loopscope.store import Store, facts, settings, spans
 from loopscope_collector.alerting import alerting
+from loopscope_collector.deriving import derive_step
 from loopscope_collector.ingest import Ingest
 from loopscope_collector.metrics import Metrics
 from loopscope_collector.worker import Worker
-
-_GIVE_WAY = 10  # times the length of the last pass
-_LONGEST_GIVING_WAY_SECONDS = 10
 
 
 class Collector:
@@ -30,8 +28,10 @@ class Collector:
         self.reconfigure(config)
         self.metrics = Metrics()
         self.derivation = Derivation(store, config)
-        self._deriving = Worker("derivation", self._derive, every=5, rest=0.1)
-        self.ingest = Ingest(store, self.metrics, on_commit=self._deriving.wake)
+        self._deriving = Worker(
+            "derivation", lambda: derive_step(store, self.derivation, self.ingest), every=5, rest=0.1
+        )
+        self.ingest: Ingest = Ingest(store, self.metrics, on_commit=self._deriving.wake)
         self.alerts = Evaluator(store, config)
         self.importing = threading.Lock()  # one import at a time, so that two cannot both take an id
         lag = self.metrics.gauge("derivation_lag_seconds", "How long the oldest span not yet in the views has waited")
@@ -60,14 +60,6 @@ class Collector:
                 stack.callback(worker.stop)
             stack.enter_context(alerting(self.store, self.config, self.derivation, self.metrics, url, self.alerts))
             yield
-
-    def _derive(self) -> bool:
-        """A flood of requests comes first, since they share the interpreter and a sender cannot wait as a view can."""
-        began = time.monotonic()
-        worked = self.derivation.work()
-        if worked:
-            self.ingest.wait_for_a_lull(min(_GIVE_WAY * (time.monotonic() - began), _LONGEST_GIVING_WAY_SECONDS))
-        return worked
 
     def _lag_seconds(self) -> float:
         with self.store.reading() as session:

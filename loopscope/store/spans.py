@@ -117,6 +117,10 @@ def batches_of(session: Session, trace_ids: Collection[str]) -> list[int]:
     return [number for (number,) in session.rows("spans.batches_of", traces=keyed(trace_ids))]
 
 
+def bytes_after(session: Session, after: int) -> int:
+    return int(session.rows("spans.bytes_after", {"after": after})[0][0])
+
+
 def waiting_since_ns(session: Session, after: int) -> int | None:
     """When the first span after that batch arrived."""
     since: int | None = session.rows("spans.waiting_since", {"after": after})[0][0]

@@ -36,7 +36,8 @@ def test_a_line_becomes_a_priced_run_and_importing_twice_changes_nothing(tmp_pat
     first = loopscope("import", log, log, "--db", db)
     assert (first.returncode, first.stdout) == (0, "Imported 3 runs; 3 runs stored already.\n")
     query = """select task, status, cost_usd, tags ->> 'team', epoch(started_at), epoch(ended_at),
-        (select count(*) from spans), (select sum((attributes ->> 'shard')::int) from spans) from runs order by started_at"""
+        (select count(*) from spans), (select sum((attributes ->> 'shard')::int) from spans)
+        from runs order by started_at"""
     old, one, two = json.loads(loopscope("sql", query, "--db", db, "--format", "json").stdout)["rows"]
     assert old[:5] == [None, "accepted", 0.001275, "x", datetime(2026, 3, 1, 10, tzinfo=UTC).timestamp()]
     assert old[6:] == [12, 7]

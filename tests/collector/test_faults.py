@@ -108,7 +108,7 @@ def test_overload_is_refused_with_retry_after_and_passes(server):
     def post():
         return server.http.post("/v1/traces", content=b"", headers=PROTOBUF)
 
-    head = "POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/x-protobuf\r\nContent-Length: 9\r\n\r\n"
+    head = "POST /v1/traces HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 9\r\n\r\n"
     with ExitStack() as slow_senders:
         for _ in range(140):
             slow_senders.enter_context(socket.create_connection(("127.0.0.1", server.port))).sendall(head.encode())

@@ -41,5 +41,8 @@ from (select distinct trace_id from internal.spans where batch > $after and batc
 -- name: begun_by
 select id from traces where key in (select trace_key from internal.trace_batches where batch <= $batch);
 
+-- name: bytes_after
+select coalesce(sum(bytes), 0) from internal.trace_batches where batch > $after;
+
 -- name: waiting_since
 select min(received_ns) from internal.spans where batch > $after;
