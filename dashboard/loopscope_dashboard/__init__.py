@@ -1,6 +1,9 @@
 """The dashboard: Dash pages and Plotly figures."""
 
-from wsgiref.types import WSGIApplication
+import threading
+from collections.abc import Iterable
+from functools import cache
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from loopscope.config import Config
 from loopscope.store import Store
@@ -9,8 +12,18 @@ __all__ = ["create_dashboard"]
 
 
 def create_dashboard(store: Store, config: Config) -> WSGIApplication:
-    import dash
+    """Dash takes a second to import, so that waits for the first visitor and not the first span."""
+    building = threading.Lock()
 
-    app = dash.Dash(__name__)
-    app.layout = dash.html.Div("Loopscope")
-    return app.server
+    @cache
+    def built() -> WSGIApplication:
+        from loopscope_dashboard.app import build
+
+        return build(store, config)
+
+    def dashboard(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        with building:
+            application = built()
+        return application(environ, start_response)
+
+    return dashboard

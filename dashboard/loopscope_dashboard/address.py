@@ -1,0 +1,49 @@
+"""A view's whole state is its address, so that it can be shared and Back works."""
+
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlencode
+
+_FILTERS = ("loop", "since", "until", "version", "tag")  # these follow the viewer from page to page
+_OF_ONE_LOOP = ("version", "tag")
+
+Value = str | int | None
+
+
+@dataclass(frozen=True)
+class Address:
+    path: str
+    pairs: tuple[tuple[str, str], ...] = ()
+    anchor: str = ""  # the card to scroll to
+
+    @classmethod
+    def parse(cls, text: str) -> "Address":
+        path, _, query = text.partition("?")
+        return cls("/" + path.strip("/"), tuple(parse_qsl(query)))
+
+    def __str__(self) -> str:
+        query = urlencode(self.pairs, safe="/:")
+        return self.path + (query and f"?{query}") + (self.anchor and f"#{self.anchor}")
+
+    def get(self, name: str) -> str | None:
+        return next(iter(self.all(name)), None)
+
+    def all(self, name: str) -> list[str]:
+        return [value for key, value in self.pairs if key == name]
+
+    def number(self, name: str, default: int, least: int, most: int) -> int:
+        """The nearest that is allowed: a link may outlive the data that it was made for."""
+        try:
+            return max(least, min(most, int(self.get(name) or default)))
+        except ValueError:
+            return default
+
+    def but(self, **changes: Value) -> "Address":
+        """None removes a parameter."""
+        kept = [pair for pair in self.pairs if pair[0] not in changes]
+        return Address(self.path, (*kept, *((key, str(value)) for key, value in changes.items() if value is not None)))
+
+    def to(self, path: str, **changes: Value) -> "Address":
+        """Another page under the same filters. A loop's versions and tags stay behind when the loop changes."""
+        leaving = self.get("loop") is not None and changes.get("loop", self.get("loop")) != self.get("loop")
+        kept = [pair for pair in self.pairs if pair[0] in _FILTERS and not (leaving and pair[0] in _OF_ONE_LOOP)]
+        return Address(path, tuple(kept)).but(**changes)

@@ -1,0 +1,82 @@
+"""The Dash application. One callback turns an address into a page; assets/*.js asks for it and keeps it fresh."""
+
+from pathlib import Path
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+import dash
+import flask
+from dash import ALL, ClientsideFunction, Input, Output, State
+from dash._dash_renderer import _set_react_version
+
+from loopscope.config import Config
+from loopscope.errors import LoopscopeError
+from loopscope.report import Reports
+from loopscope.store import Store, browse
+from loopscope_dashboard import pages, shell, words
+from loopscope_dashboard.address import Address
+from loopscope_dashboard.memo import Memo
+from loopscope_dashboard.view import View
+
+
+def build(store: Store, config: Config) -> WSGIApplication:
+    _set_react_version("19.2.4")  # Mantine needs 19, and this is Dash's way to ask for it
+    app = dash.Dash(
+        __name__,
+        title="Loopscope",
+        update_title=None,
+        index_string=Path(__file__).with_name("index.html").read_text(encoding="utf-8"),
+        assets_ignore=r"early\.js",
+        suppress_callback_exceptions=True,
+        add_log_handler=False,
+        # Stated, so that no DASH_* variable meant for another application turns them on.
+        serve_locally=True,
+        enable_mcp=False,
+        shared_storage=None,
+    )
+    app.layout = shell.frame()
+    reports, memo = Reports(store, config), Memo()
+
+    @app.callback(
+        Output("navigation", "children"),
+        Output("page", "children"),
+        Output("shown", "data"),
+        Input("asked", "data"),
+        prevent_initial_call=True,
+    )
+    def show(asked: dict[str, Any]) -> tuple[object, object, object]:
+        stamp = browse.stamp(store)
+        zone = words.zone_of(asked["zone"], asked["minutes_east"])
+        view = View(store, config, reports, memo, stamp, Address.parse(asked["address"]), zone, asked["origin"])
+        page = pages.page_at(view)
+        shown = {"stamp": stamp, "title": page.title, "live": page.live, "serial": asked["serial"]}
+        return shell.navigation(view), shell.content(view, page), shown
+
+    controls = {"parameter": ALL, "default": ALL}
+    for function, *watched in (
+        ("arrive", Input("location", "href")),
+        ("shown", Input("shown", "data")),
+        ("steer", Input(controls, "value"), State(controls, "data-value")),
+    ):
+        app.clientside_callback(ClientsideFunction("loopscope", function), *watched)
+
+    server: flask.Flask = app.server
+    server.add_url_rule("/_stamp", "stamp", lambda: (browse.stamp(store), {"Cache-Control": "no-store"}))
+    server.register_error_handler(LoopscopeError, lambda error: ({"detail": str(error)}, 503))
+    policy = _policy(" ".join(app.csp_hashes()))
+
+    @server.after_request
+    def confine(response: flask.Response) -> flask.Response:
+        response.headers["Content-Security-Policy"] = policy
+        return response
+
+    return server
+
+
+def _policy(script_hashes: str) -> str:
+    """Nothing is fetched from, or sent to, another host. Plotly, Mantine and AG Grid all write styles inline."""
+    return (
+        f"default-src 'self'; script-src 'self' {script_hashes}; style-src 'self' 'unsafe-inline'; "
+        "img-src 'self' data: blob:; font-src 'self' data:; "
+        "object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    )

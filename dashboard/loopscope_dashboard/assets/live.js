@@ -1,0 +1,103 @@
+// Asks for the page at the current address, and again whenever the data behind it has changed.
+(() => {
+  const POLL_MS = 2000;
+  const REST_PER_WORK = 5; // a page that is slow to make is refreshed less often, so ingest keeps its share
+  const PATIENCE_MS = 30000;
+  const root = document.documentElement;
+  const here = () => location.pathname + location.search;
+  let serial = 0;
+  let askedAt = 0;
+  let restUntil = 0;
+  let shown = null;
+  let pressed = false;
+
+  function ask() {
+    askedAt = performance.now();
+    const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    const minutes_east = -new Date().getTimezoneOffset();
+    const data = { address: here(), origin: location.origin, zone, minutes_east, serial: ++serial };
+    dash_clientside.set_props("asked", { data });
+  }
+
+  function reload() {
+    root.dataset.loading = "";
+    ask();
+  }
+
+  // A value of null or "" removes the parameter, and a list repeats it.
+  function go(changes, { replace = false, anchor = "" } = {}) {
+    const query = new URLSearchParams(location.search);
+    for (const [name, value] of Object.entries(changes)) {
+      query.delete(name);
+      for (const each of [value ?? []].flat()) if (each !== "") query.append(name, each);
+    }
+    visit(location.pathname + (query.size ? `?${query}` : "") + (anchor && `#${anchor}`), { replace });
+  }
+
+  function visit(address, { replace = false } = {}) {
+    history[replace ? "replaceState" : "pushState"]({}, "", address);
+    dispatchEvent(new PopStateEvent("popstate"));
+  }
+
+  const midnight = (day, later = 0) => {
+    const moment = new Date(`${day.slice(0, 10)}T00:00`);
+    moment.setDate(moment.getDate() + later);
+    return moment.toISOString().replace(".000", "");
+  };
+
+  // What a control's new value does to the address. Most are simply the parameter that their id names.
+  const MEANINGS = {
+    loop: (loop) => ({ loop, version: null, tag: null, a: null, b: null, cap: null, by: null }),
+    dates: ([first, last]) => first && last && { since: midnight(first), until: midnight(last, 1) },
+    range(range) {
+      const today = new Date().toLocaleDateString("sv"); // Swedish dates are ISO's
+      if (range === "dates") return { since: midnight(today, -6), until: midnight(today, 1) };
+      return { since: range, until: null };
+    },
+  };
+
+  // Dash calls this when the server fills a control too, so each is compared with the value that it last had.
+  function steer(values, before) {
+    dash_clientside.callback_context.inputs_list[0].forEach(({ id, value = null }, index) => {
+      const now = JSON.stringify(value);
+      if (now === JSON.stringify(JSON.parse(before[index]))) return;
+      dash_clientside.set_props(id, { "data-value": now });
+      const wanted = String(value) === id.default ? null : value;
+      const changes = id.parameter in MEANINGS ? MEANINGS[id.parameter](wanted) : { [id.parameter]: wanted };
+      const typingOn = id.parameter === "search" && new URLSearchParams(location.search).has("search");
+      if (changes) go({ page: null, ...changes }, { replace: typingOn });
+    });
+  }
+
+  async function poll() {
+    const waiting = shown?.serial !== serial && performance.now() - askedAt < PATIENCE_MS;
+    if (!document.hidden && serial && !waiting && !pressed && performance.now() > restUntil) {
+      const answer = await fetch("/_stamp").catch(() => null);
+      if (answer?.status === 401) return location.reload(); // the session is over: this leads to the sign-in
+      root.dataset.link = answer?.ok ? "live" : "offline";
+      const stale = answer?.ok && shown?.live && (await answer.text()) !== shown.stamp;
+      if (answer?.ok && (shown?.serial === serial ? stale : performance.now() - askedAt >= PATIENCE_MS)) ask();
+    }
+    setTimeout(poll, POLL_MS);
+  }
+
+  function arrived(data) {
+    if (data?.serial !== serial) return;
+    shown = data;
+    restUntil = performance.now() + Math.min(REST_PER_WORK * (performance.now() - askedAt), PATIENCE_MS) - POLL_MS;
+    document.title = `${data.title} · Loopscope`;
+    if ("loading" in root.dataset && location.hash) {
+      setTimeout(() => document.getElementById(location.hash.slice(1))?.scrollIntoView({ block: "nearest" }), 100);
+    }
+    delete root.dataset.loading;
+    root.dataset.shown = here();
+  }
+
+  // Nothing is redrawn under a slider or a zoom box that is being dragged.
+  addEventListener("pointerdown", () => (pressed = true), true);
+  for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => (pressed = false), true);
+  setTimeout(poll, POLL_MS);
+
+  window.loopscope = { go, visit, reload };
+  window.dash_clientside = { ...window.dash_clientside, loopscope: { arrive: reload, shown: arrived, steer } };
+})();

@@ -1,0 +1,110 @@
+"""Loop, drift: has it changed?"""
+
+from datetime import datetime
+
+from loopscope.alerts.history import History, history
+from loopscope.analysis.intervals import share_interval
+from loopscope.report.shapes import LoopReport
+from loopscope.selection import Selection
+from loopscope.store import browse
+from loopscope.store.browse.chart_queries import of_selection
+from loopscope.store.drift import ChangePoint
+from loopscope_dashboard import words
+from loopscope_dashboard.address import Address
+from loopscope_dashboard.pages.loop.versions import side_by_side
+from loopscope_dashboard.parts import charts as plot
+from loopscope_dashboard.parts.cards import Node, box, card, cards, link
+from loopscope_dashboard.view import View
+
+_TONES = {"acceptance": "accepted", "cost": "money", "iterations": "plain", "false_claims": "rejected"}
+_CHANGES = {
+    "worse": ("got worse", "warn"),
+    "better": ("got better", "plain"),
+    "recovered": ("recovered", "plain"),
+    "accepted": ("new baseline", "plain"),
+}
+
+
+def body(view: View, loop: LoopReport) -> list[Node]:
+    selection = view.selection
+
+    def read() -> tuple[list[History], dict[str, datetime]]:
+        with view.store.reading() as session:
+            return history(session, loop.loop, selection.since, selection.until), browse.version_marks(
+                view.store, loop.loop
+            )
+
+    measures, versions = view.until_any_change(("drift", view.filters), read)
+    charts = [_measure(view, each, versions) for each in measures if len(each.points) > 1]
+    early = card(
+        "measures", "Too few runs to draw a trend", "Each point of these charts is the mean of 15 runs or more"
+    )
+    return [cards(*(charts or [early]), side_by_side(view, loop))]
+
+
+def _measure(view: View, found: History, versions: dict[str, datetime]) -> Node:
+    measure, points, tone = found.measure, found.points, _TONES.get(found.measure.name, "plain")
+    times = [plot.local(point.at, view.zone) for point in points]
+    hover = [
+        plot.lines(
+            f"{view.moment(point.at)}: {measure.format(point.value)}", f"the mean of {words.count(point.runs, 'run')}"
+        )
+        for point in points
+    ]
+    traces = [
+        plot.line(times, [point.baseline for point in points], "plain", dash="dot", width=1.5, shape="hv"),
+        plot.line(times, [point.value for point in points], tone, hover),
+    ]
+    first, last = points[0].at, points[-1].at
+    marks = [
+        plot.mark(plot.local(began, view.zone), words.clipped(version, 14), "unverified", "solid")
+        for version, began in versions.items()
+        if first < began <= last
+    ]
+    keys = [("baseline", "plain dashed")] * any(point.baseline is not None for point in points)
+    keys += [("new version", "unverified upright")] * bool(marks)
+    for change in found.changes:
+        label, colour = _CHANGES[change.kind]
+        marks.append(plot.mark(plot.local(max(first, change.began_at), view.zone), "", colour, "4px,3px"))
+        keys += [(label, f"{colour} upright broken")] * (label not in dict(keys))
+    values = [point.value for point in points]
+    axis = plot.SHARES if measure.is_rate else plot.dollars(values) if tone == "money" else {"rangemode": "tozero"}
+    if measure.is_rate:
+        lows, highs = zip(*(share_interval(point.value, point.runs) for point in points), strict=True)
+        traces.insert(0, plot.band(times, lows, highs, tone))
+        keys.append(("95% interval", f"{tone} band"))
+    selection = view.selection
+    note = f"{words.count(sum(point.runs for point in points), 'run')} in order of their start, about {points[0].runs:,} to a point"
+    if selection.version or selection.tags:
+        note += "; of the whole loop, whatever the version and tags"
+    alert = next((change.alert_id for change in reversed(found.changes) if change.alert_id), None)
+    return card(
+        measure.name,
+        _finding(view, found),
+        note,
+        plot.chart(view.filters, traces, plot.TIMES, axis, marks, 230),
+        box("toolbar", plot.legend(*keys), link("See the alert", Address("/alerts").but(id=alert)) if alert else None),
+        sql=of_selection("in_order", Selection(selection.loop, selection.since, selection.until)),
+    )
+
+
+def _finding(view: View, found: History) -> str:
+    measure = found.measure
+    if found.changes:
+        return f"{measure.title} {_changed(view, found, found.changes[-1])}"
+    if found.baseline is None:
+        values = [point.value for point in found.points]
+        return (
+            f"{measure.title} ran from {measure.format(min(values))} to {measure.format(max(values))}, with no baseline"
+        )
+    return f"{measure.title}: no change found from the baseline of {measure.format(found.baseline)}"
+
+
+def _changed(view: View, found: History, change: ChangePoint) -> str:
+    before, after = found.measure.format(change.baseline), found.measure.format(change.level)
+    when = words.day(change.began_at, view.zone)
+    if change.kind == "recovered":
+        return f"came back to {after} around {when}"
+    if change.kind == "accepted":
+        return f"took {after} as the new baseline, in place of {before}"
+    return f"{'rose' if change.level > change.baseline else 'fell'} from {before} to {after} around {when}"

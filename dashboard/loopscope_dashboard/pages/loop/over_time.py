@@ -1,0 +1,79 @@
+"""Cost per result beside total spend, since cheaper results often bring a larger bill."""
+
+from datetime import UTC
+
+from loopscope.report.shapes import LoopReport, Period
+from loopscope.report.splits import Every
+from loopscope.store.browse.chart_queries import of_selection
+from loopscope_dashboard import trends, words
+from loopscope_dashboard.parts import caveats
+from loopscope_dashboard.parts import charts as plot
+from loopscope_dashboard.parts.cards import Node, card
+from loopscope_dashboard.view import View
+
+
+def each(view: View, loop: LoopReport) -> list[Node]:
+    return [_cost_per_result(view, loop), _spend(view, loop)]
+
+
+def _time(view: View, every: Every, period: Period) -> str:
+    """Days and weeks are cut in UTC, as in the report, and keep their own dates wherever the viewer is."""
+    return plot.local(period.start, view.zone if every == "hour" else UTC)
+
+
+def _name(view: View, every: Every, period: Period) -> str:
+    if every == "hour":
+        return f"the hour from {view.moment(period.start)}"
+    return f"the {every} of " * (every != "day") + words.day(period.start, UTC)
+
+
+def _by(every: Every) -> str:
+    return f"by {every}" + " (UTC)" * (every != "hour")
+
+
+def _cost_per_result(view: View, loop: LoopReport) -> Node:
+    every, loops = trends.steady(view)
+    periods = [period for period in loops.get(loop.loop, []) if period.cost_per_accepted_usd is not None]
+    if len(periods) < 2:
+        return None
+    times, costs = [_time(view, every, p) for p in periods], [p.cost_per_accepted_usd or 0 for p in periods]
+    lows, highs = zip(*(period.cost_per_accepted_interval or (None, None) for period in periods), strict=True)
+    hover = [
+        plot.lines(
+            _name(view, every, period),
+            f"{caveats.cost_per_result(period)} a result",
+            caveats.under_cost_per_result(period),
+            f"{period.accepted:,} accepted of {words.count(period.runs, 'run')}",
+        )
+        for period in periods
+    ]
+    traces = [plot.band(times, lows, highs, "money"), plot.line(times, costs, "money", hover)]
+    # One wide interval must not flatten the line.
+    top = min(2 * max(costs), max(filter(None, (*highs, *costs)), default=1)) * 1.05 or 1
+    return card(
+        "cost-over-time",
+        f"A result cost {words.usd(costs[-1])} in the latest {every}, and {words.usd(costs[0])} in the first",
+        f"Cost per accepted result {_by(every)}, with its 95% interval; {words.count(loop.runs, 'run')}",
+        plot.chart(view.filters, traces, plot.TIMES, plot.dollars([top]) | {"range": [0, top]}, height=220),
+        sql=of_selection("over_time", view.selection, every=every),
+    )
+
+
+def _spend(view: View, loop: LoopReport) -> Node:
+    every, loops = trends.detailed(view)
+    periods = loops.get(loop.loop, [])
+    if len(periods) < 2 or not loop.spend_usd:
+        return None
+    spends = [period.spend_usd for period in periods]
+    peak = max(periods, key=lambda period: period.spend_usd or 0)
+    hover = [
+        plot.lines(_name(view, every, p), f"{words.usd(p.spend_usd)}, {words.count(p.runs, 'run')}") for p in periods
+    ]
+    columns = plot.columns([_time(view, every, period) for period in periods], spends, "money", hover)
+    return card(
+        "spend-over-time",
+        f"Spend peaked at {words.usd(peak.spend_usd)} {'on' if every == 'day' else 'in'} {_name(view, every, peak)}",
+        f"Total spend {_by(every)}: cheaper results can still bring a larger bill",
+        plot.chart(view.filters, [columns], plot.TIMES, plot.dollars(spends), height=220),
+        sql=of_selection("over_time", view.selection, every=every),
+    )

@@ -1,0 +1,109 @@
+"""Loop, progress: how does it fail?"""
+
+from loopscope.analysis.intervals import share_interval
+from loopscope.report.shapes import LoopReport
+from loopscope.store.browse import progress
+from loopscope.store.browse.chart_queries import of_selection
+from loopscope.store.browse.progress import ScorePath
+from loopscope_dashboard import words
+from loopscope_dashboard.pages.loop.stopping import stopping
+from loopscope_dashboard.parts import caveats
+from loopscope_dashboard.parts import charts as plot
+from loopscope_dashboard.parts.cards import Node, box, card, cards, figure, figures, flags, link, text
+from loopscope_dashboard.parts.tables import Bar, bars, stretch, table
+from loopscope_dashboard.view import View
+
+_STATUSES = ("accepted", "rejected", "unverified")
+
+
+def body(view: View, loop: LoopReport) -> list[Node]:
+    return [cards(_findings(view, loop), _score_paths(view), _claims(view), stopping(view, loop))]
+
+
+def _findings(view: View, loop: LoopReport) -> Node:
+    kinds = view.of_selected_runs("findings", lambda runs: progress.findings_by_kind(view.store, runs))
+    sql = of_selection("findings", view.selection)
+    if not kinds:
+        return card("findings", "No findings", f"In {words.count(loop.runs, 'ended run')}", sql=sql, wide=True)
+    dearest = kinds[0].cost_since_usd or 0
+    title = f"The commonest finding is {kinds[0].kind}, in {words.count(kinds[0].runs, 'run')}"
+    if dearest:
+        title = f"Runs spent {words.usd(dearest)} after they were found {_said(kinds[0].kind)}"
+    rows = [
+        [
+            link(kind.kind, view.address.to("/runs", finding=kind.kind), "link strong"),
+            [f"{kind.runs:,}", text("detail", f" {words.percent(kind.runs / loop.runs)}")],
+            words.percent(kind.accepted / kind.runs),
+            words.usd(kind.cost_since_usd if loop.cost_usd else None),
+            box("track", stretch("fill warn", 0, kind.cost_since_usd / dearest)) if kind.cost_since_usd else None,
+            text("muted", kind.advice),
+        ]
+        for kind in kinds
+    ]
+    shown = table(("Finding", ">Runs", ">Still accepted", ">Spent since", "", "What to change"), rows, "kinds stacks")
+    note = f"Of {words.count(loop.runs, 'ended run')}. A run can have several kinds, so the rows do not add up"
+    return card("findings", title, note, shown, flags(caveats.of_loop(loop, ("unpriced",))), sql=sql, wide=True)
+
+
+def _said(kind: str) -> str:
+    return f"to be {kind}" if kind.endswith("ing") or kind in ("endless", "expensive") else f"with {kind}"
+
+
+def _score_paths(view: View) -> Node:
+    paths = view.of_selected_runs("score paths", lambda runs: progress.score_paths(view.store, runs))
+    if not paths:
+        return None
+    improved = sum(_improved(path) for path in paths)
+    title = f"{improved:,} of the latest {words.count(len(paths), 'run')} ended better than they began"
+    note = f"Score by turn; {'lower' if paths[0].minimize else 'higher'} is better. Click a line to open its run"
+    last = max(path.iterations[-1] for path in paths)
+    traces = [_path(view, path) for path in paths]
+    drawn = plot.chart(view.filters, traces, plot.turns(last), {}, height=280, hovermode="closest")
+    present = {path.status for path in paths}
+    key = plot.legend(*((s, f"{s} {'line' if s == 'accepted' else 'dashed'}") for s in _STATUSES if s in present))
+    return card("scores", title, note, drawn, key, sql=of_selection("scores", view.selection))
+
+
+def _improved(path: ScorePath) -> bool:
+    return path.scores[-1] < path.scores[0] if path.minimize else path.scores[-1] > path.scores[0]
+
+
+def _path(view: View, path: ScorePath) -> plot.Trace:
+    won = path.status == "accepted"
+    stroke = {
+        "color": plot.faded(path.status, 0.4 if won else 0.7),
+        "width": 1.25,
+        "dash": "solid" if won else "3px,2px",
+    }
+    return plot.line(path.iterations, path.scores, path.status, **stroke) | {
+        "mode": "lines" if len(path.scores) > 1 else "markers",
+        "hovertext": plot.lines(words.clipped(path.run_id, 60), path.status),
+        "hoverinfo": "text+y",
+        "meta": {"address": str(view.address.to("/run", id=path.run_id))},
+    }
+
+
+def _claims(view: View) -> Node:
+    counts = view.of_selected_runs("claims", lambda runs: progress.claims(view.store, runs))
+    claims = sum(runs for (claimed, _), runs in counts.items() if claimed)
+    if not claims:
+        return None
+    false, true = counts.get((True, "rejected"), 0), counts.get((True, "accepted"), 0)
+    title = f"None of {words.count(claims, 'claim')} of success has been verified"
+    if false + true:
+        title = f"{words.percent(false / (false + true))} of the agent's claims of success were false"
+    shown = [
+        Bar(f"{'Claimed' if claimed else 'Not claimed'}, {status}", runs, f"{runs:,}", tone=status)
+        for claimed in (True, False)
+        for status in _STATUSES
+        if (runs := counts.get((claimed, status)))
+    ]
+    note = f"Of {words.count(false + true, 'claim')} with a verdict"
+    if false + true:
+        note += f" (95%: {words.between(share_interval(false / (false + true), false + true), words.percent)})"
+    tiles = figures(
+        figure("Claims", f"{claims:,}"),
+        figure("Rejected", f"{false:,}"),
+        figure("Never verified", f"{claims - false - true:,}"),
+    )
+    return card("claims", title, note, tiles, bars(shown), sql=of_selection("claims", view.selection))

@@ -1,0 +1,146 @@
+"""A result's cost, taken apart: by category, by outcome, by version, model or tag, and by what was called."""
+
+from loopscope.report.shapes import Group, LoopReport
+from loopscope.store.browse.chart_queries import of_selection
+from loopscope.store.spending import Callee
+from loopscope_dashboard import words
+from loopscope_dashboard.address import Address
+from loopscope_dashboard.filters import choices
+from loopscope_dashboard.parts import caveats, controls
+from loopscope_dashboard.parts.cards import Node, card, facts
+from loopscope_dashboard.parts.tables import Bar, bars
+from loopscope_dashboard.view import View
+
+_MOST_BARS = 8
+_CATEGORIES = {"model": "Model calls", "tool": "Paid tools", "human": "People's time"}
+_STATUSES = {"accepted": "Winning runs", "rejected": "Failed attempts", "unverified": "Unverified runs"}
+
+
+def each(view: View, loop: LoopReport) -> list[Node]:
+    return [_categories(view, loop), _outcomes(view, loop), _groups(view, loop), _callees(view, loop)]
+
+
+def _categories(view: View, loop: LoopReport) -> Node:
+    """With nothing accepted there is no cost per result, and the total is split instead."""
+    amounts = loop.cost_per_accepted_by_category or loop.cost_by_category
+    if not (whole := sum(amounts.values())):
+        return None
+    shown = [
+        Bar(_CATEGORIES.get(name, name.capitalize()), usd, words.usd(usd), words.percent(usd / whole))
+        for name, usd in sorted(amounts.items(), key=lambda pair: -pair[1])
+    ]
+    title = f"{shown[0].detail} of the cost goes on {shown[0].label.lower()}"
+    note = (
+        f"Dollars {'per accepted result' if loop.accepted else 'in all'}, by category; {words.count(loop.runs, 'run')}"
+    )
+    return card("categories", title, note, bars(shown), sql=of_selection("by_category", view.selection))
+
+
+def _outcomes(view: View, loop: LoopReport) -> Node:
+    amounts = loop.cost_per_accepted_by_status
+    if not (whole := sum(amounts.values())):
+        return None
+    shown = [
+        Bar(_STATUSES[status], usd, words.usd(usd), words.percent(usd / whole), status, address=view.address.to("/runs", status=status))
+        for status, usd in amounts.items()
+        if usd
+    ]  # fmt: skip
+    failed = amounts["rejected"] / whole
+    title = f"Failed attempts are {words.percent(failed)} of a result's cost" if failed else "No money went on failures"
+    note = "Dollars per accepted result, by how the run that spent them ended"
+    return card("outcomes", title, note, bars(shown), _beside(loop), sql=of_selection("by_status", view.selection))
+
+
+def _beside(loop: LoopReport) -> Node:
+    def known(usd: float | None, after: str = "") -> str | None:
+        return None if usd is None else words.usd(usd) + after
+
+    pairs: list[tuple[str, Node]] = [("Per kept attempt", known(loop.cost_per_kept_usd))]
+    if tasks := loop.tasks:
+        attempts = f", in {tasks.attempts_per_accepted or 0:.1f} attempts"
+        pairs.append(("Per accepted task", known(tasks.cost_per_accepted_usd, attempts)))
+    if loop.escalated:
+        pairs.append(("Reached alone", known(loop.alone.cost_per_accepted_usd, " each")))
+        pairs.append(("With escalation", known(loop.with_escalation.cost_per_accepted_usd, " each")))
+    if loop.overturned:
+        pairs.append(("Acceptances overturned", f"{loop.overturned:,} ({words.percent(loop.escape_rate)})"))
+        pairs.append(("Expected loss, not in the cost", known(loop.expected_loss_per_result_usd, " a result")))
+    if loop.rework_elsewhere:
+        pairs.append(("Rework in other loops", known(loop.rework_elsewhere.cost_usd)))
+    return facts(pairs)
+
+
+def _groups(view: View, loop: LoopReport) -> Node:
+    offered = choices(view)
+    options = {"model": "By model"} | {f"tag.{key}": f"By {key}" for key in offered.tags}
+    options = {"version": "By version"} | options if offered.versions else options
+    usual = "version" if len(offered.versions) > 1 else "model"
+    by = view.address.get("by") or usual
+    groups = view.of_selected_runs(("groups", by), lambda runs: view.reports.groups(runs, by)).get(loop.loop, [])
+    if len(options) == 1 and len(groups) < 2:
+        return None
+    key = by.removeprefix("tag.")
+    shown = sorted(groups[:_MOST_BARS], key=lambda group: -(group.cost_per_accepted_usd or 0))
+    priced = [group for group in shown if group.cost_per_accepted_usd is not None and group.value is not None]
+    title = f"Cost per accepted result by {key}"
+    if len(priced) > 1:
+        dear, cheap = (f"{words.usd(g.cost_per_accepted_usd)} with {g.value}" for g in (priced[0], priced[-1]))
+        title = f"A result costs {dear}, and {cheap}"
+    note = "Dollars per accepted result. Where the 95% intervals overlap, a gap may be noise"
+    if len(groups) > len(shown):
+        note += f"; the {len(shown)} that spent most"
+    return card(
+        "groups",
+        title,
+        note,
+        bars([_group(view, by, group) for group in shown]),
+        controls.select("by", "Split by", options, by, usual),
+        sql=of_selection(f"by_{by}" if by in ("version", "model") else "by_tag", view.selection, key),
+    )
+
+
+def _group(view: View, by: str, group: Group) -> Bar:
+    narrowed: Address | None = None
+    if group.value is not None and by == "version":
+        narrowed = view.address.but(version=group.value)
+    elif group.value is not None and by != "model":
+        tag = ("tag", f"{by.removeprefix('tag.')}={group.value}")
+        narrowed = Address(view.address.path, tuple(dict.fromkeys((*view.address.pairs, tag))))
+    return Bar(
+        "(none)" if group.value is None else group.value,
+        group.cost_per_accepted_usd,
+        caveats.cost_per_result(group),
+        f"{group.accepted:,} of {group.runs:,} accepted",
+        interval=group.cost_per_accepted_interval,
+        address=narrowed,
+    )
+
+
+def _callees(view: View, loop: LoopReport) -> Node:
+    callees = view.of_selected_runs("callees", view.reports.callees).get(loop.loop, [])
+    if not callees:
+        return None
+    shown, sql = callees[:_MOST_BARS], of_selection("callees", view.selection)
+    more = f"; the first {len(shown)}" * (len(callees) > len(shown))
+    if not (whole := sum(callee.cost_usd or 0 for callee in callees)):
+        busiest = [Bar(c.name, c.calls, f"{c.calls:,}", _about(c, c.kind), "plain") for c in shown]
+        title = f"{shown[0].name} is called most, and no call has a price"
+        return card("callees", title, f"Calls to each model, tool and check{more}", bars(busiest), sql=sql)
+    paid = [callee for callee in shown if callee.cost_usd or callee.unpriced_calls]
+    each = [
+        Bar(c.name, c.cost_usd, words.usd(c.cost_usd), _about(c, words.count(c.calls, f"{c.kind} call"))) for c in paid
+    ]
+    title = f"{shown[0].name} takes {words.percent((shown[0].cost_usd or 0) / whole)} of what calls cost"
+    return card(
+        "callees",
+        title,
+        f"Dollars in all, by model and by paid tool or check{more * (len(paid) == len(shown))}",
+        bars(each),
+        sql=sql,
+    )
+
+
+def _about(callee: Callee, what: str) -> str:
+    if callee.unpriced_calls:
+        return f"{what}, {callee.unpriced_calls:,} unpriced"
+    return what + f", {words.percent(callee.errors / callee.calls)} failed" * bool(callee.errors)

@@ -1,0 +1,156 @@
+"""Loop, turns: where should the budget sit?"""
+
+from loopscope.analysis.budgets import Budget
+from loopscope.analysis.recommendation import KEPT_SHARE
+from loopscope.report.shapes import LoopReport
+from loopscope.store.browse.chart_queries import of_selection
+from loopscope_dashboard import words
+from loopscope_dashboard.parts import caveats, controls
+from loopscope_dashboard.parts import charts as plot
+from loopscope_dashboard.parts.cards import Node, box, card, cards, code, figure, figures, flags, nothing
+from loopscope_dashboard.view import View
+
+_MOST_COLUMNS = 80
+_ENDINGS = (("successes", "accepted", "accepted"), ("failures", "rejected", "rejected"), ("censored", "cut short", "unverified"))  # fmt: skip
+
+
+def body(view: View, loop: LoopReport) -> list[Node]:
+    if not loop.turn_of_success:
+        return [nothing("These runs have no turns", "Turns come from iteration spans, or from an agent's model calls.")]
+    longest = max(len(loop.budgets), loop.recommended_max_iterations or 0)
+    usual = loop.recommended_max_iterations or longest
+    cap = view.address.number("cap", usual, 1, longest)
+    return [cards(_histogram(view, loop, cap), _curve(view, loop, cap), _budget(view, loop, cap, usual, longest))]
+
+
+def _turn_reaching(loop: LoopReport, share: float) -> int:
+    wanted = share * loop.turn_of_success[-1].cumulative - 1e-9
+    return next(turn.iteration for turn in loop.turn_of_success if turn.cumulative >= wanted)
+
+
+def _weakened(loop: LoopReport) -> Node:
+    return flags([*caveats.few(loop.accepted), *caveats.of_loop(loop, caveats.OF_ACCEPTANCE)])
+
+
+def _histogram(view: View, loop: LoopReport, cap: int) -> Node:
+    turns = loop.turn_of_success
+    width = -(-len(turns) // _MOST_COLUMNS)
+    bins = [turns[start : start + width] for start in range(0, len(turns), width)]
+    middles = [each[0].iteration + (width - 1) / 2 for each in bins]
+    counts = {field: [sum(getattr(turn, field) for turn in each) for each in bins] for field, _, _ in _ENDINGS}
+    hover = [
+        plot.lines(
+            f"Turn {each[0].iteration:,}" + f" to {each[-1].iteration:,}" * (width > 1),
+            *(f"{counts[field][at]:,} {label}" for field, label, _ in _ENDINGS if counts[field][at]),
+            f"{each[0].at_risk:,} got this far",
+        )
+        for at, each in enumerate(bins)
+    ]
+    traces = [plot.columns(middles, counts[field], tone, hover * (tone == "accepted")) for field, _, tone in _ENDINGS]
+    won = any(turn.successes for turn in turns)
+    title = f"Half of the successes arrive by turn {_turn_reaching(loop, 0.5):,}" if won else "No run has succeeded"
+    note = f"Runs by the turn on which they succeeded, failed or were cut short; {words.count(turns[0].at_risk, 'run')}"
+    runs = {"tickformat": ",d"} | ({"dtick": 1} if max(map(sum, zip(*counts.values(), strict=True))) < 6 else {})
+    marks = [plot.mark(cap + 0.5, f"cap {cap:,}")] * (cap <= len(turns))
+    drawn = plot.chart(view.filters, traces, plot.turns(len(turns)), runs, marks, barmode="stack")
+    key = plot.legend(*((label, tone) for field, label, tone in _ENDINGS if any(counts[field])))
+    return card("histogram", title, note, drawn, key, sql=of_selection("endings", view.selection))
+
+
+def _curve(view: View, loop: LoopReport, cap: int) -> Node:
+    turns, last = plot.thinned(loop.turn_of_success), loop.turn_of_success[-1]
+    numbers = [turn.iteration for turn in turns]
+    hover = [
+        plot.lines(
+            f"By turn {turn.iteration:,}: {words.percent(turn.cumulative)}",
+            f"95%: {words.between(turn.interval, words.percent)}",
+            f"{turn.at_risk:,} got this far",
+        )
+        for turn in turns
+    ]
+    traces = [
+        plot.band(numbers, [turn.interval[0] for turn in turns], [turn.interval[1] for turn in turns], "accepted"),
+        plot.line(numbers, [turn.cumulative for turn in turns], "accepted", hover),
+    ]
+    title = "No successes to draw a curve from"
+    if last.cumulative:
+        title = f"{KEPT_SHARE:.0%} of the successes seen arrive by turn {_turn_reaching(loop, KEPT_SHARE):,}"
+    note = (
+        f"The chance of success by each turn, up to {words.percent(last.cumulative)} "
+        f"({words.between(last.interval, words.percent)}); {words.count(turns[0].at_risk, 'run')}"
+    )
+    marks = [plot.mark(cap, f"cap {cap:,}")] * (cap <= last.iteration)
+    drawn = plot.chart(view.filters, traces, plot.turns(last.iteration), plot.SHARES, marks)
+    key = plot.legend(("Aalen–Johansen estimate", "accepted line"), ("95% interval", "accepted band"))
+    return card(
+        "curve", title, note, drawn, box("toolbar", key, _weakened(loop)), sql=of_selection("endings", view.selection)
+    )
+
+
+def _budget(view: View, loop: LoopReport, cap: int, usual: int, longest: int) -> Node:
+    row, whole = loop.budgets[min(cap, len(loop.budgets)) - 1], loop.budgets[-1]
+    saved_tokens = whole.tokens - row.tokens
+    saved = (
+        words.usd(row.saved_usd) if loop.cost_usd else f"{words.compact(saved_tokens)} tokens" if whole.tokens else ""
+    )
+    lost = words.count(row.lost, "result") if row.lost else "no results"
+    title = f"A cap of {cap:,} would have {f'saved {saved} and ' if saved else ''}lost {lost}"
+    if cap >= len(loop.budgets):
+        title = f"A cap of {cap:,} would have cut none of these runs"
+    effect = figures(
+        figure("Results lost", f"{row.lost:,}", f"of {loop.accepted:,} accepted", caveats.few(loop.accepted)),
+        figure(
+            "Money saved",
+            words.usd(row.saved_usd),
+            f"of {words.usd(loop.cost_usd)}" * bool(loop.cost_usd),
+            caveats.of_loop(loop, caveats.OF_SPEND),
+        ),
+        figure(
+            "Cost per accepted result",
+            words.usd(row.cost_per_accepted_usd),
+            f"{words.usd(loop.cost_per_accepted_usd)} as they ran" * bool(loop.cost_per_accepted_usd),
+        ),
+        figure("Tokens past the cap", words.percent(row.fleet_past_cap.tokens), _of_a_full_run(row)),
+    )
+    marks = {1: "1", longest: f"{longest:,}"}
+    if advised := loop.recommended_max_iterations:
+        marks = {at: name for at, name in marks.items() if abs(at - advised) > longest / 6} | {
+            advised: f"{advised:,} advised"
+        }
+    slider = controls.slider("cap", "Cap on turns", cap, usual, range(1, longest + 1), marks) if longest > 1 else None
+    sdk = code(f"budget=ls.Budget(iterations={cap})")
+    choosing = box("column", slider, effect, sdk)
+    both = box("halves", choosing, _trade_off(view, loop, cap))
+    return card(
+        "budget", title, loop.recommendation.reason, both, sql=of_selection("by_turn", view.selection), wide=True
+    )
+
+
+def _of_a_full_run(row: Budget) -> str:
+    share = row.full_run_past_cap.tokens
+    return "" if share is None else f"{words.percent(share)} for a full-length run"
+
+
+def _trade_off(view: View, loop: LoopReport, cap: int) -> Node:
+    rows, whole = plot.thinned(loop.budgets), loop.budgets[-1]
+    caps = [row.max_iterations for row in rows]
+    hover = [
+        plot.lines(
+            f"A cap of {row.max_iterations:,}",
+            f"loses {words.count(row.lost, 'result')}",
+            f"saves {words.usd(row.saved_usd)}" if loop.cost_usd else None,
+            f"saves {words.compact(whole.tokens - row.tokens)} tokens" if whole.tokens else None,
+        )
+        for row in rows
+    ]
+    lost = plot.line(caps, [row.lost / max(1, loop.accepted) for row in rows], "rejected", hover)
+    traces, keys = [lost | {"customdata": caps, "meta": {"parameter": "cap"}}], [("results lost", "rejected line")]
+    if loop.cost_usd:
+        traces.append(plot.line(caps, [(row.saved_usd or 0) / loop.cost_usd for row in rows], "money"))
+        keys.append(("money saved", "money line"))
+    elif whole.tokens:
+        traces.append(plot.line(caps, [1 - row.tokens / whole.tokens for row in rows], "tokens"))
+        keys.append(("tokens saved", "tokens line"))
+    x = plot.turns(caps[-1], "Cap on turns")
+    marks = [plot.mark(cap, f"cap {cap:,}")] * (cap <= caps[-1])
+    return box("column", plot.chart(view.filters, traces, x, plot.SHARES, marks, 270), plot.legend(*keys))

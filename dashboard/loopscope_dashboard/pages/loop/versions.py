@@ -1,0 +1,88 @@
+"""Two versions side by side."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from loopscope.analysis.comparison import Difference
+from loopscope.errors import InvalidInputError
+from loopscope.report.shapes import Comparison, LoopReport
+from loopscope.selection import Selection
+from loopscope.store.browse.chart_queries import of_selection
+from loopscope_dashboard import words
+from loopscope_dashboard.filters import choices
+from loopscope_dashboard.parts import caveats, controls
+from loopscope_dashboard.parts.cards import Node, badge, box, card, flags, text
+from loopscope_dashboard.parts.tables import Bar, bars
+from loopscope_dashboard.view import View
+
+_OUTCOMES = {
+    "better": ("better", "accepted"),
+    "worse": ("worse", "warn"),
+    "noise": ("within noise", "plain"),
+    "unknown": ("cannot tell", "plain"),
+}
+
+
+def side_by_side(view: View, loop: LoopReport) -> Node:
+    versions = {version: version for version in choices(view).versions}
+    if len(versions) < 2:
+        advice = 'Give runs a version, as in ls.run(..., version="v2"), to see two side by side'
+        return card("versions", "There are no two versions to compare", advice, wide=True)
+    first, second = view.address.get("a"), view.address.get("b")
+    every_version = replace(view, address=view.address.but(version=None))
+
+    def compare(selection: Selection) -> Comparison | str:
+        try:
+            return view.reports.compare(selection, "version", first, second)
+        except InvalidInputError as error:
+            return str(error)
+
+    found = every_version.of_selected_runs(("compare", first, second), compare)
+    if isinstance(found, str):
+        return card("versions", "These cannot be compared", found, _choice(versions, first, second), wide=True)
+    on_cost, _, on_acceptance = found.conclusion.rpartition(". ")
+    measures = box(
+        "across",
+        _measure("Cost per accepted result", found, found.cost_per_accepted_usd, words.usd, "money"),
+        _measure("Accepted", found, found.acceptance, words.percent, "accepted"),
+        _measure("Tokens per accepted result", found, found.tokens_per_accepted, words.compact, "tokens"),
+    )
+    return card(
+        "versions",
+        on_cost,
+        f"{on_acceptance} Lines are 95% intervals",
+        _choice(versions, found.first.value, found.second.value),
+        measures,
+        flags(caveats.few(min(found.first.accepted, found.second.accepted))),
+        sql=of_selection("by_version", every_version.selection),
+        wide=True,
+    )
+
+
+def _choice(versions: dict[str, str], first: str | None, second: str | None) -> Node:
+    one, other = (
+        controls.select(name, label, versions, value, placeholder=label, clearable=False)
+        for name, label, value in (("a", "Earlier version", first), ("b", "Later version", second))
+    )
+    return box("actions", one, text("muted", "against"), other)
+
+
+def _measure(name: str, both: Comparison, found: Difference, write: Callable[[float | None], str], tone: str) -> Node:
+    sides = ((both.first, found.first, found.first_interval), (both.second, found.second, found.second_interval))
+    shown = [
+        Bar(side.value or "", size, write(size), words.count(side.runs, "run"), tone, span)
+        for side, size, span in sides
+    ]
+    unit = " points" if tone == "accepted" else "%"
+
+    def signed(change: float | None) -> str:
+        return f"{(change or 0) * 100:+,.0f}".replace("-", "−")
+
+    change = f"{signed(found.change)}{unit} (95%: {words.between(found.change_interval, signed)})"
+    said = found.why_unknown or change
+    return box(
+        "measure",
+        box("toolbar", text("strong", name), badge(*_OUTCOMES[found.outcome])),
+        bars(shown),
+        text("muted", said),
+    )

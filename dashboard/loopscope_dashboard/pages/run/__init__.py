@@ -1,0 +1,33 @@
+"""One run: what happened?"""
+
+from loopscope.store.browse import one_run
+from loopscope_dashboard.pages.run import course, record, summary, turns
+from loopscope_dashboard.pages.run.verdicts import verdicts
+from loopscope_dashboard.parts.cards import badge, cards, link, nothing
+from loopscope_dashboard.view import Page, View
+
+
+def page(view: View) -> Page:
+    run_id = view.address.get("id") or ""
+    with view.store.reading() as session:
+        detail = one_run.read_run(session, run_id)
+        if detail is None:
+            advice = ["It will show here if it arrives. ", link("See all runs", view.address.to("/runs"))]
+            return Page("No such run", [nothing(f"No run has the id “{run_id}”", advice)])
+        chosen = turns.chosen(view, detail)
+        body = cards(
+            *course.charts(view, detail, chosen),
+            record.findings(view, detail),
+            verdicts(view, detail),
+            course.checks(view, session, detail, chosen),
+            turns.explorer(view, session, detail, chosen),
+            record.intents(view, detail),
+        )
+    run = detail.run
+    trail = [("Runs", view.address.to("/runs")), (run["loop"], view.address.to("/loop/cost", loop=run["loop"]))]
+    marks = [
+        badge(run["status"]),
+        badge("pending") if run["pending"] else None,
+        badge("stuck", "stop") if summary.is_stuck(run) else None,
+    ]
+    return Page(run_id, [summary.about(view, detail), summary.headline(run), body], trail=trail, marks=marks)

@@ -1,0 +1,78 @@
+"""Who decided what about a run, and the forms that add to it."""
+
+from dash import html
+
+from loopscope.store.browse.one_run import Row, RunDetail
+from loopscope_dashboard import words
+from loopscope_dashboard.parts import controls
+from loopscope_dashboard.parts.cards import Node, badge, box, card
+from loopscope_dashboard.view import View
+
+_OWN_SOURCES = {"run": "the run itself", "check": "its last check", "kept": "the attempts that it kept"}
+
+
+def verdicts(view: View, detail: RunDetail) -> Node:
+    run = detail.run
+    rows = [_late(view, each) for each in detail.late_truth]
+    own = []
+    if run["verdict_source"] == "default":
+        own.append([badge(run["status"]), " by the loop's default, since no verdict came in time"])
+    if run["own_verdict"] is not None:
+        own.append([_verdict(run["own_verdict"]), f" by {_OWN_SOURCES[run['own_verdict_source']]}"])
+    if run["claimed"]:
+        own.append([badge("claimed", "plain"), " by the agent, which is no verdict"])
+    rows += [
+        box("entry", box("when", view.moment(run["ended_at"] or run["last_span_at"])), box("what", *each))
+        for each in own
+    ]
+    note = "Verdicts and late costs, the latest first. The latest verdict stands"
+    return card("verdicts", _standing(run), note, _forms(run["run_id"]), box("entries short", *rows))
+
+
+def _standing(run: Row) -> str:
+    if run["verdict"] is None:
+        return "No verdict yet"
+    source = run["outside_source"] or _OWN_SOURCES.get(run["verdict_source"], "default")
+    said = f"{'Accepted' if run['verdict'] else 'Rejected'} by {words.clipped(source, 60)}"
+    if run["status"] == "running":
+        return f"{said}, so far"
+    return said + ", after an acceptance" * run["overturned"] + "; pending, so in no figure yet" * run["pending"]
+
+
+def _verdict(accepted: bool) -> Node:
+    return badge("accepted" if accepted else "rejected")
+
+
+def _late(view: View, told: Row) -> Node:
+    if told["accepted"] is None:
+        amount = "no rate" if told["usd"] is None else words.usd(told["usd"])
+        said = f"{told['minutes']:g} min, {amount}" if told["minutes"] is not None else amount
+        what = [badge(told["category"], "plain"), f" {said}, from {told['source']}"]
+    else:
+        what = [_verdict(told["accepted"]), f" by {told['source']}"]
+    reason = html.P(words.clipped(told["reason"], 1_000), className="muted") if told["reason"] else None
+    return box("entry", box("when", view.moment(told["happened_at"])), box("what", *what, reason))
+
+
+def _forms(run_id: str) -> Node:
+    about = {"run_id": run_id, "source": "dashboard"}
+
+    def decide(label: str, accepted: bool, tone: str) -> Node:
+        body, done = about | {"accepted": accepted}, f"The run is {tone}."
+        return controls.action(label, "/api/v1/verdicts", body, done, fields=["reason"], classes=tone)
+
+    review = about | {"category": "human"}
+    return box(
+        "forms",
+        controls.form(
+            # Enter in a field presses the form's first button, and must not decide a run by accident.
+            html.Button(disabled=True, hidden=True, type="submit"),
+            controls.field("reason", "Reason (optional)"),
+            decide("Accept", True, "accepted"),
+            decide("Reject", False, "rejected"),
+        ),
+        controls.form(
+            controls.field("minutes", "Minutes of review", type="number", min=0, step="any", required=True),
+            controls.action("Add minutes", "/api/v1/costs", review, "The minutes are added.", fields=["minutes"]),
+        ),
+    )

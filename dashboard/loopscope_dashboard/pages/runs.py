@@ -1,0 +1,116 @@
+"""Runs: live ones first. The server filters, searches, sorts and pages them."""
+
+from typing import Any
+
+import dash_mantine_components as dmc
+
+from loopscope.store.browse import run_list
+from loopscope.store.browse.run_list import PAGE_SIZE, STATES, RunQuery
+from loopscope_dashboard import words
+from loopscope_dashboard.filters import filters, no_runs
+from loopscope_dashboard.parts import controls
+from loopscope_dashboard.parts.cards import Node, box, icon, text
+from loopscope_dashboard.parts.tables import grid
+from loopscope_dashboard.view import Page, View
+
+_KINDS = (
+    "churn", "drifting", "endless", "expensive", "forgetting", "lying", "oscillation", "plateau", "repeating", "weak_check"
+)  # fmt: skip
+_NUMBER = {"type": "rightAligned", "sortingOrder": ["desc", "asc", None]}
+_COLUMNS: dict[str, dict[str, Any]] = {
+    "run_id": {"headerName": "Run", "cellRenderer": "Link", "flex": 4, "minWidth": 170},
+    "status": {"headerName": "Status", "cellRenderer": "Status", "width": 104},
+    "cost": {"headerName": "Cost", "width": 100, **_NUMBER},
+    "iterations": {"headerName": "Turns", "width": 78, **_NUMBER},
+    "tokens": {"headerName": "Tokens", "width": 86, **_NUMBER},
+    "findings": {"headerName": "Findings", "flex": 4, "minWidth": 120, "sortable": False},
+    "loop": {"headerName": "Loop", "cellRenderer": "Link", "flex": 3, "minWidth": 140},
+    "task": {"headerName": "Task", "flex": 2, "minWidth": 110},
+    "version": {"headerName": "Version", "width": 88},
+    "started_at": {"headerName": "Started", "width": 132, "sortingOrder": ["desc", "asc", None]},
+}
+
+
+def page(view: View) -> Page:
+    get = view.address.get
+    state, sort = get("status"), get("sort") or ""
+    query = RunQuery(
+        state=state if state in STATES else None,
+        finding=get("finding"),
+        search=(get("search") or "").strip() or None,
+        sort=sort.lstrip("-") if sort.lstrip("-") in _COLUMNS else None,
+        descending=sort.startswith("-"),
+        page=view.address.number("page", 1, 1, 10**9),
+    )
+    found = run_list.find(view.store, view.selection, query)
+    toolbar = box("toolbar", _states(view, query, found.counts), _narrowing(view, query))
+    if not found.rows:
+        return Page("Runs", [toolbar, no_runs(view)], filters(view))
+    pager = controls.pager(view.address, found.page, PAGE_SIZE, found.counts[query.state])
+    return Page("Runs", [toolbar, _grid(view, query, found.rows), pager], filters(view))
+
+
+def _states(view: View, query: RunQuery, counts: dict[str | None, int]) -> Node:
+    each = [
+        (
+            [(state or "all").capitalize(), text("muted", words.compact(counts[state]))],
+            view.address.but(status=state, page=None),
+            state == query.state,
+        )
+        for state in (None, *STATES)
+        if counts[state] or state in (None, query.state)
+    ]
+    return controls.tabs(each, "segments")
+
+
+def _narrowing(view: View, query: RunQuery) -> Node:
+    search = dmc.TextInput(
+        **controls.steering("search", view.address.get("search") or ""),
+        name="search",
+        placeholder="Search id, task, intent, tags",
+        leftSection=icon("search"),
+        debounce=300,
+        autoComplete="off",
+        size="xs",
+        className="control search",
+        **{"aria-label": "Search runs"},
+    )
+    kinds = {kind: kind for kind in _KINDS}
+    return box(
+        "filters", controls.select("finding", "Finding", kinds, query.finding, placeholder="With a finding…"), search
+    )
+
+
+def _grid(view: View, query: RunQuery, rows: list[dict[str, Any]]) -> Node:
+    columns = [
+        {
+            "field": field,
+            "tooltipField": field,
+            "comparator": {"function": "asGiven"},
+            "sort": ("desc" if query.descending else "asc") if field == query.sort else None,
+            **column,
+        }
+        for field, column in _COLUMNS.items()
+        if field != "loop" or not view.selection.loop
+    ]
+    listeners = {"sortChanged": ["sortOnServer(params)"], "cellKeyDown": ["openOnEnter(params)"]}
+    shown = [_row(view, row) for row in rows]
+    return grid("runs", columns, shown, None, getRowId="params.data.run_id_href", eventListeners=listeners)
+
+
+def _row(view: View, run: dict[str, Any]) -> dict[str, Any]:
+    partly = run["unpriced_calls"] or run["unpriced_minutes"]
+    return {
+        "run_id": run["run_id"],
+        "run_id_href": str(view.address.to("/run", id=run["run_id"])),
+        "status": run["status"],
+        "cost": "unpriced" if run["cost_usd"] is None else "≥ " * bool(partly) + words.usd(run["cost_usd"]),
+        "iterations": f"{run['iterations']:,}",
+        "tokens": words.compact(run["tokens"] or None),
+        "findings": ", ".join(run["findings"]),
+        "loop": run["loop"],
+        "loop_href": str(view.address.to("/loop/cost", loop=run["loop"])),
+        "task": run["task"],
+        "version": run["version"],
+        "started_at": view.moment(run["started_at"]),
+    }

@@ -1,0 +1,105 @@
+"""Controls that change the address (see assets/live.js), and buttons that post to the API (assets/actions.js)."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dash_mantine_components as dmc
+from dash import html
+
+from loopscope_dashboard.address import Address
+from loopscope_dashboard.parts.cards import Node, attributes, box, icon, link, text
+
+DROPDOWN = {"width": "max-content", "position": "bottom-start", "shadow": "md"}
+
+
+def steering(parameter: str, value: object, default: object = "") -> dict[str, Any]:
+    """The properties of a control whose value is that parameter. The default needs no mention in the address."""
+    return {"id": {"parameter": parameter, "default": str(default)}, "value": value, "data-value": json.dumps(value)}
+
+
+def select(
+    parameter: str, label: str, options: Mapping[str, str], value: str | None, default: str = "", **more: Any
+) -> Node:
+    """`options` maps values to their labels. With no default it can be cleared, and then shows its placeholder."""
+    shown = {**options, value: options.get(value, value)} if value else options
+    return dmc.Select(
+        **steering(parameter, value or default or None, default),
+        data=[{"value": each, "label": name} for each, name in shown.items()],
+        allowDeselect=False,
+        searchable=len(shown) > 8,
+        limit=200,
+        size="xs",
+        checkIconPosition="right",
+        clearButtonProps={"aria-label": f"Clear {label.lower()}"},
+        comboboxProps=DROPDOWN,
+        className=f"control {parameter}",
+        **{"aria-label": label, "clearable": not default, **more},
+    )
+
+
+def slider(parameter: str, label: str, value: int, default: int, values: range, marks: Mapping[int, str]) -> Node:
+    return dmc.Slider(
+        **steering(parameter, value, default),
+        min=values[0],
+        max=values[-1],
+        step=values.step,
+        marks=[{"value": at, "label": name} for at, name in marks.items()],
+        thumbLabel=label,
+        size="sm",
+        thumbSize=18,
+        className="slider",
+    )
+
+
+def tabs(each: Sequence[tuple[Node, Address, bool]], classes: str = "sections") -> Node:
+    links = [link(label, address, "on" * chosen, in_place=True) for label, address, chosen in each]
+    return html.Nav(links, className=classes)
+
+
+def pager(address: Address, page: int, size: int, total: int) -> Node:
+    def step(label: Node, to: int) -> Node:
+        exists = to >= 1 and (to - 1) * size < total
+        return link(label, address.but(page=to if to > 1 else None), "button") if exists else text("button off", label)
+
+    shown = f"{min(total, (page - 1) * size + 1):,}–{min(total, page * size):,} of {total:,}"
+    return box(
+        "pager",
+        text("muted", shown),
+        step([icon("left"), "Previous"], page - 1),
+        step(["Next", icon("right")], page + 1),
+    )
+
+
+def action(
+    label: Node,
+    path: str,
+    body: Mapping[str, object],
+    done: str = "",
+    *,
+    fields: Sequence[str] = (),
+    save_as: str = "",
+    classes: str = "",
+) -> Node:
+    """A button inside a form. It says `done` afterwards, or saves the answer as a file."""
+    data = {"post": path, "body": json.dumps(body), "fields": json.dumps(fields), "done": done, "save-as": save_as}
+    named = attributes({f"data-{name}": value for name, value in data.items()})
+    return html.Button(label, type="submit", className=f"button {classes}", **named)
+
+
+def form(*children: Node, classes: str = "actions") -> Node:
+    return html.Form(list(children), className=classes, noValidate=True)
+
+
+def field(name: str, label: str, **native: object) -> Node:
+    return dmc.TextInput(
+        id=f"field-{name}",
+        name=name,
+        placeholder=label,
+        size="xs",
+        autoComplete="off",
+        inputProps={"aria-label": label, **native},
+        persistence=True,  # what is being typed outlives a refresh
+        persistence_type="memory",
+        className=f"field {name}",
+    )

@@ -1,0 +1,75 @@
+"""The frame around every page: navigation, heading and filters."""
+
+import dash_mantine_components as dmc
+from dash import dcc, html
+
+from loopscope_dashboard import words
+from loopscope_dashboard.address import Address
+from loopscope_dashboard.parts.cards import Node, attributes, box, icon, link, text
+from loopscope_dashboard.view import Page, View
+
+_LISTED_LOOPS = 40
+_THEME = {"fontFamily": "var(--sans)", "fontFamilyMonospace": "var(--mono)", "defaultRadius": 6}
+
+
+def frame() -> Node:
+    brand = link([html.Img(src="/assets/logo.svg", alt="Loopscope", width=22), text("words", "Loopscope")], Address("/"), "brand")  # fmt: skip
+    theme = dmc.ColorSchemeToggle(
+        lightIcon=icon("moon"),
+        darkIcon=icon("sun"),
+        variant="subtle",
+        color="gray",
+        **{"aria-label": "Switch between light and dark"},
+    )
+    side = html.Aside([brand, html.Nav(id="navigation"), box("foot", text("pulse"), theme)], className="side")
+    return dmc.MantineProvider(
+        [
+            dcc.Location(id="location", refresh=False),
+            dcc.Store(id="asked"),
+            dcc.Store(id="shown"),
+            html.A("Skip to the content", href="#page", className="skip"),
+            box("frame", side, html.Main(id="page", tabIndex=-1)),
+            html.Div(id="toast", className="toast", role="status", **attributes({"aria-live": "polite"})),
+        ],
+        theme=_THEME,
+        defaultColorScheme="auto",
+    )
+
+
+def navigation(view: View) -> Node:
+    here, loops = view.address, view.loops()
+    in_loop = here.path.startswith("/loop/")
+
+    def place(label: str, drawing: str, address: Address, chosen: bool, tally: Node = None) -> Node:
+        return link([icon(drawing), text("words", label, title=label), tally], address, "place" + " on" * chosen)
+
+    running = _tally(sum(loop.running for loop in loops), "running", "live run")
+    alerts = _tally(sum(view.open_alerts().values()), "warn", "open alert")
+    places = box(
+        "places",
+        place("Overview", "overview", here.to("/", loop=None), here.path == "/"),
+        place("Runs", "runs", here.to("/runs"), here.path in ("/runs", "/run"), running),
+        place("Alerts", "alerts", here.to("/alerts", loop=None), here.path == "/alerts", alerts),
+        place("SQL", "sql", here.to("/sql"), here.path == "/sql"),
+    )
+    busiest = sorted(sorted(loops, key=lambda loop: -loop.runs)[:_LISTED_LOOPS], key=lambda loop: loop.name)
+    tab = here.path if in_loop else "/loop/cost"
+    listed = [
+        place(name, "loop", here.to(tab, loop=name), in_loop and here.get("loop") == name)
+        for name in (loop.name for loop in busiest)
+    ]
+    return [places, box("loop-places", html.H2("Loops"), *listed) if listed else None]
+
+
+def _tally(number: int, tone: str, noun: str) -> Node:
+    return text(f"tally {tone}", words.compact(number), title=words.count(number, noun)) if number else None
+
+
+def content(view: View, page: Page) -> Node:
+    steps = [part for label, address in page.trail for part in (link(label, address, ""), icon("right"))]
+    naming = box(
+        "naming", box("trail", *steps) if steps else None, html.H1(words.clipped(page.title, 200)), *page.marks
+    )
+    heading = html.Header([naming, page.filters], className="heading")
+    # Under the same id the page is updated in place, which keeps scroll, focus, selection and zoom.
+    return html.Div([heading, *page.body], id=f"content{view.address.path}", className="content")

@@ -1,0 +1,80 @@
+"""What a page is made from, and what it gives back."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, tzinfo
+from functools import cached_property
+from typing import TypeVar
+
+from loopscope.config import Config
+from loopscope.report import Reports
+from loopscope.selection import Selection
+from loopscope.store import Store, alerts, browse
+from loopscope_dashboard import words
+from loopscope_dashboard.address import Address
+from loopscope_dashboard.memo import Memo
+from loopscope_dashboard.parts.cards import Node
+
+T = TypeVar("T")
+
+# For answers that come from a sample of the runs, and so hardly move with one more: a tenth of a core at most.
+SAMPLED_PATIENCE = 10
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    body: Sequence[Node]
+    filters: Node = None
+    trail: Sequence[tuple[str, Address]] = ()
+    marks: Sequence[Node] = ()  # beside the title
+    live: bool = True  # whether it is made again when the data changes
+
+
+@dataclass(frozen=True)
+class View:
+    """One viewer's request for one page."""
+
+    store: Store
+    config: Config
+    reports: Reports
+    memo: Memo
+    stamp: str
+    address: Address
+    zone: tzinfo
+    origin: str  # the server's address, as the viewer's browser knows it
+
+    @cached_property
+    def selection(self) -> Selection:
+        get = self.address.get
+        return Selection.parse(get("loop"), get("since"), get("until"), get("version"), self.address.all("tag"))
+
+    def unfiltered(self) -> "View":
+        """Of all the loop's runs."""
+        return replace(self, address=Address(self.address.path).but(loop=self.selection.loop))
+
+    def moment(self, when: datetime | None) -> str:
+        return words.moment(when, self.zone)
+
+    def loops(self) -> list[browse.LoopActivity]:
+        return self.until_any_change("loops", lambda: browse.loops(self.store))
+
+    def open_alerts(self) -> dict[str | None, int]:
+        with self.store.reading() as session:
+            return alerts.open_counts(session)
+
+    def until_any_change(self, question: Hashable, compute: Callable[[], T]) -> T:
+        return self.memo.get(question, self.stamp, compute)
+
+    def of_selected_runs(self, question: Hashable, compute: Callable[[Selection], T], patience: float = 0) -> T:
+        """For heavy work. Other loops' spans, and the turns of live runs, leave the answer standing."""
+        return self.memo.get((question, self.filters), self._fingerprint, lambda: compute(self.selection), patience)
+
+    @cached_property
+    def _fingerprint(self) -> int:
+        return self.until_any_change(self.filters, lambda: browse.fingerprint(self.store, self.selection))
+
+    @property
+    def filters(self) -> str:
+        """As written, since the last seven days are the same question a moment later."""
+        return str(self.address.to(""))

@@ -1,0 +1,40 @@
+"""The data behind each chart, as a query over the public views that a person can read and change."""
+
+from datetime import datetime
+
+from loopscope.selection import Selection
+from loopscope.store.session import statement
+
+
+def of_run(name: str, run_id: str) -> str:
+    return _filled(f"run_{name}", run_id=_literal(run_id))
+
+
+def of_alerts() -> str:
+    return _filled("alerts")
+
+
+def of_selection(name: str, selection: Selection, key: str = "", every: str = "day") -> str:
+    """`key` is the tag that the query `by_tag` splits by, and `every` the period of `over_time`."""
+    conditions = [
+        _filled(f"if_{field}", value=_literal(value))
+        for field in ("loop", "version", "since", "until")
+        if (value := getattr(selection, field)) is not None
+    ]
+    conditions += [_filled("if_tag", key=_pointer(tag), value=_literal(value)) for tag, value in selection.tags]
+    selected = _filled("selected", conditions="".join(f"\n        {condition}" for condition in conditions))
+    return f"{selected}\n{_filled(name, key=_pointer(key), every=_literal(every))}"
+
+
+def _filled(name: str, **values: str) -> str:
+    return statement(f"chart_queries.{name}").strip().format(**values)
+
+
+def _literal(value: str | datetime) -> str:
+    text = value if isinstance(value, str) else value.isoformat()
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _pointer(key: str) -> str:
+    """A JSON pointer (RFC 6901): DuckDB would read a bare key that starts with $ or / as a path."""
+    return _literal("/" + key.replace("~", "~0").replace("/", "~1"))

@@ -1,0 +1,78 @@
+"""All that is known of one run. Calls and spans are read a few iterations at a time, since a run may have millions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from loopscope.spans import Span
+from loopscope.store import facts
+from loopscope.store.keys import key_of, keyed
+from loopscope.store.session import Session
+
+Row = dict[str, Any]
+
+MOST_CALLS = 100
+_MOST_SPANS = 2_000
+
+
+@dataclass(frozen=True)
+class RunDetail:
+    run: Row
+    iterations: list[Row]
+    findings: list[Row]
+    late_truth: list[Row]  # verdicts and costs from outside, the latest first
+    redone_by: list[str]
+    calls_outside: int  # of any iteration
+
+
+def read_run(session: Session, run_id: str) -> RunDetail | None:
+    found = session.run("one_run.run", {"key": key_of(run_id), "run_id": run_id}).to_pylist()
+    if not found:
+        return None
+    named, rows = {"run_id": run_id}, _rows_of(found[0])
+    return RunDetail(
+        found[0],
+        session.run("one_run.iterations", rows).to_pylist(),
+        session.run("one_run.findings", named).to_pylist(),
+        session.run("one_run.late_truth", named).to_pylist(),
+        [other for (other,) in session.rows("one_run.redone_by", named)],
+        session.rows("one_run.calls_outside", rows)[0][0],
+    )
+
+
+def check_results(session: Session, run: Row, low: int, high: int) -> dict[tuple[str, str], dict[int, bool]]:
+    """By a check's name and one of its named results ("" for the check as a whole), the last outcome in each turn."""
+    outcomes: dict[tuple[str, str], dict[int, bool]] = {}
+    for iteration, check, passed, results in session.rows("one_run.checks", _rows_of(run) | {"low": low, "high": high}):
+        for name, outcome in ({"": passed} | orjson.loads(results or "{}")).items():
+            if outcome is not None:
+                outcomes.setdefault((check, name), {})[iteration] = outcome
+    return outcomes
+
+
+def actions(session: Session, run: Row, low: int, high: int) -> dict[int, Row]:
+    """The first few tools that each of those iterations called."""
+    rows = session.run("one_run.actions", _rows_of(run) | {"low": low, "high": high}).to_pylist()
+    return {row["iteration"]: row for row in rows}
+
+
+def calls(session: Session, run: Row, iteration: int | None) -> list[Row]:
+    return list(session.run("one_run.calls", _rows_of(run) | {"iteration": iteration, "limit": MOST_CALLS}).to_pylist())
+
+
+def spans_within(session: Session, run: Row, start_us: int, end_us: int) -> list[Span]:
+    """The raw spans of the run's traces that lie between those times."""
+    traces = keyed(facts.traces_of(session, [run["run_id"]]))
+    batches = [batch for (batch,) in session.rows("spans.batches_of", traces=traces)]
+    # The facts' times are cut to microseconds, both the start and the length.
+    bounds = {"batches": batches, "start_ns": start_us * 1000, "end_ns": (end_us + 2) * 1000, "limit": _MOST_SPANS}
+    return [
+        Span(trace, span, parent, name, start, end, error, orjson.loads(said), orjson.loads(resource), scope, (), signal)
+        for trace, span, parent, name, start, end, error, said, resource, scope, signal
+        in session.rows("one_run.spans_within", bounds, traces=traces)
+    ]  # fmt: skip
+
+
+def _rows_of(run: Row) -> dict[str, object]:
+    return {"run_id": run["run_id"], "first": run["first_pass"], "last": run["pass"]}

@@ -1,0 +1,43 @@
+"""How a selection's ended runs went wrong. Pending runs are left out, as they are of a report."""
+
+from dataclasses import dataclass
+
+from loopscope.selection import Selection
+from loopscope.store.database import Store
+from loopscope.store.selection import bound
+
+_PATHS, _POINTS_IN_A_PATH = 60, 200
+
+
+@dataclass(frozen=True)
+class FindingKind:
+    kind: str
+    runs: int
+    accepted: int
+    cost_since_usd: float | None  # after each run's first such finding. Kinds overlap, so these do not add up
+    advice: str  # the commonest
+
+
+@dataclass(frozen=True)
+class ScorePath:
+    run_id: str
+    status: str
+    minimize: bool
+    iterations: list[int]
+    scores: list[float]
+
+
+def findings_by_kind(store: Store, selection: Selection) -> list[FindingKind]:
+    return [FindingKind(**row) for row in store.read("browse.findings_by_kind", bound(selection)).to_pylist()]
+
+
+def score_paths(store: Store, selection: Selection) -> list[ScorePath]:
+    """Of the latest runs that have a score. A long run's is thinned."""
+    asked = bound(selection) | {"runs": _PATHS, "points": _POINTS_IN_A_PATH}
+    return [ScorePath(**row) for row in store.read("browse.score_paths", asked).to_pylist()]
+
+
+def claims(store: Store, selection: Selection) -> dict[tuple[bool, str], int]:
+    """Runs, by whether the agent claimed success and by their status."""
+    with store.reading() as session:
+        return {(claimed, status): runs for claimed, status, runs in session.rows("browse.claims", bound(selection))}

@@ -1,0 +1,41 @@
+"""A page of runs."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from loopscope.selection import Selection
+from loopscope.store.database import Store
+from loopscope.store.selection import bound
+
+PAGE_SIZE = 50
+STATES = ("running", "stuck", "accepted", "rejected", "unverified", "pending")  # stuck runs are running too
+
+
+@dataclass(frozen=True)
+class RunQuery:
+    state: str | None = None
+    finding: str | None = None
+    search: str | None = None  # part of the id, task, intent, version, model, exit reason or a tag, in any case
+    sort: str | None = None  # with none: the stuck, then the other live ones, then the newest
+    descending: bool = False
+    page: int = 1
+
+
+@dataclass(frozen=True)
+class RunList:
+    rows: list[dict[str, Any]]
+    page: int  # the last, where the one asked for lies past it
+    counts: dict[str | None, int]  # by state, whichever was asked for; None has all
+
+
+def find(store: Store, selection: Selection, query: RunQuery) -> RunList:
+    asked = bound(selection) | vars(query) | {"limit": PAGE_SIZE, "offset": (query.page - 1) * PAGE_SIZE}
+    del asked["page"]
+    with store.reading() as session:
+        (found,) = session.run("browse.runs", asked).to_pylist()
+        rows = found["rows"] or []
+        findings = dict(session.rows("browse.findings_of", {"run_ids": [row["run_id"] for row in rows]}))
+    counts = {state: found[state or "every"] for state in (None, *STATES)}
+    if not rows and counts[query.state]:
+        return find(store, selection, replace(query, page=-(-counts[query.state] // PAGE_SIZE)))
+    return RunList([row | {"findings": findings.get(row["run_id"], [])} for row in rows], query.page, counts)
