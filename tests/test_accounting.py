@@ -261,13 +261,13 @@ def test_a_subscription_is_shown_at_list_price_and_not_billed(books):
 
 def test_the_cheap_loop_ranks_first_until_its_late_rejections_and_rework_arrive(books):
     for loop, cost in (("cheap", 2.0), ("thorough", 20.0)):
+        trace = Trace(time.time() - 21 * 86_400)
         for number in range(10):
-            trace = Trace(time.time() - 21 * 86_400)
             trace.model(trace.iteration(trace.run(f"{loop}-{number}", loop, accepted=True), 1), cost__usd=cost)
-            books.send(*trace.spans)
+        books.send(*trace.spans)
 
     def per_result():
-        return [books.report()[loop]["cost_per_accepted_usd"] for loop in ("cheap", "thorough")]
+        return [books.report(loop=loop)[loop]["cost_per_accepted_usd"] for loop in ("cheap", "thorough")]
 
     assert per_result() == [2, 20]
     for run_id in ("cheap-0", "cheap-1"):

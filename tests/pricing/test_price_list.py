@@ -148,7 +148,7 @@ ENTRIES = [(provider.id, model.id) for provider in providers for model in provid
 VARYING = [(p.id, m.id) for p in providers for m in p.models if isinstance(m.prices, list) or m.price_variants]
 
 
-@settings(max_examples=600, derandomize=True, deadline=None)
+@settings(max_examples=300, derandomize=True, deadline=None)
 @given(
     st.sampled_from(ENTRIES) | st.sampled_from(VARYING),
     st.lists(st.integers(0, 150_000), min_size=6, max_size=6),

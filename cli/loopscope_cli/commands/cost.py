@@ -15,7 +15,7 @@ app = typer.Typer()
 
 @app.command()
 def cost(
-    run_id: Annotated[str | None, typer.Argument(metavar="[RUN]", help="The run's id.")] = None,
+    run_id: Annotated[str | None, typer.Argument(metavar="RUN", help="The run's id.")] = None,
     category: Annotated[str | None, typer.Option(help=f"One of {', '.join(CATEGORIES)}.")] = None,
     usd: Annotated[float | None, typer.Option(help="The amount.")] = None,
     minutes: Annotated[float | None, typer.Option(help="Or a person's time, priced at the loop's rate.")] = None,

@@ -14,7 +14,7 @@ app = typer.Typer()
 
 @app.command()
 def verdict(
-    run_id: Annotated[str | None, typer.Argument(metavar="[RUN]", help="The run's id.")] = None,
+    run_id: Annotated[str | None, typer.Argument(metavar="RUN", help="The run's id.")] = None,
     accepted: Annotated[
         bool | None, typer.Option("--accept/--reject", help="It overrides any earlier verdict.")
     ] = None,
