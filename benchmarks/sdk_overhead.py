@@ -100,7 +100,7 @@ def iteration_times(url: str, rounds: int) -> dict[str, tuple[float, float]]:
 
 def import_times(rounds: int) -> list[float]:
     """Milliseconds in a fresh interpreter, with compiled files cached as after an install."""
-    modules = ("opentelemetry.sdk.trace", "loopscope_sdk")
+    modules = ("opentelemetry.sdk.trace", "loopscope_sdk", "loopscope_sdk.runs")
     code = "import time; start = time.process_time(); import {}; print(time.process_time() - start)"
     env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     times = [
@@ -123,14 +123,16 @@ def main() -> int:
             times = iteration_times(f"http://127.0.0.1:{int(sink.stdout.readline())}", rounds)
         finally:
             sink.terminate()
+    otel, imported, loaded = import_times(rounds)
     rows = [
         ("an iteration, in the agent's thread", "µs", times["bare"][0], times["sdk"][0], ITERATION_TARGET),
         ("an iteration, with its delivery", "µs", times["bare"][1], times["sdk"][1], ITERATION_TARGET),
-        ("import", "ms", *import_times(rounds), IMPORT_TARGET),
+        ("import", "ms", otel, imported, IMPORT_TARGET),
     ]
     print(f"{'':36}{'bare':>10}{'SDK':>10}{'ratio':>8}{'target':>8}")
     for what, unit, baseline, ours, target in rows:
         print(f"{what:36}{baseline:7.0f} {unit}{ours:7.0f} {unit}{ours / baseline:7.2f}×{target:7.1f}×")
+    print(f"{'import, and the first use of ls.run':36}{otel:7.0f} ms{loaded:7.0f} ms{loaded / otel:7.2f}×")
     return int(any(ours / baseline > target for _, _, baseline, ours, target in rows))
 
 

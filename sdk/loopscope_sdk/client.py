@@ -55,10 +55,11 @@ class Client:
         loop: str | None = None,
         task: object = None,
         source: str | None = None,
+        reason: str | None = None,
         id: str | None = None,
     ) -> dict[str, Any]:
         """Adds a cost to a run, in dollars or in minutes of a person's time."""
-        body = {"category": category, "usd": usd, "minutes": minutes, "source": source}
+        body = {"category": category, "usd": usd, "minutes": minutes, "source": source, "reason": reason}
         return self._ask("costs", _about(run_id, loop, task, id) | body)
 
     def report(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from loopscope_sdk.delivery.adviser import Adviser
     from loopscope_sdk.delivery.sender import Sender
 
-_WAIT_SECONDS = 1.5  # at exit, it leaves half a second for the spool and the interpreter
+_WAIT_SECONDS = 1.25  # of exit's two seconds: the spool and the interpreter need the rest
 _WORKER_WAIT_SECONDS = 0.5
 
 Connect = Callable[["Session"], "tuple[Sender, Adviser]"]

@@ -38,7 +38,7 @@ IDS = Ids()
 
 
 class OwnSpan(NamedTuple):
-    """An ended span. It takes OpenTelemetry's form only when it is encoded, outside the agent's thread."""
+    """An ended span. Its attributes are plain: texts, numbers, flags and tuples of texts."""
 
     name: str
     trace_id: int
@@ -63,7 +63,9 @@ class OpenSpan(NonRecordingSpan):
 
     def __init__(self, name: str, parent: SpanContext | None) -> None:
         trace_id = parent.trace_id if parent else IDS.generate_trace_id()
-        self.context = SpanContext(trace_id, IDS.generate_span_id(), False, _SAMPLED)
+        self.context = SpanContext(
+            trace_id, IDS.generate_span_id(), False, _SAMPLED, parent.trace_state if parent else None
+        )
         super().__init__(self.context)
         self._name, self._parent, self._start_ns = name, parent, now()
 

@@ -22,7 +22,7 @@ def text(value: object, limit: int = NAME_CHARS) -> str | None:
             value = str(value.value if isinstance(value, Enum) else value)
         except Exception:
             value = f"<{type(value).__name__}>"
-    return encodable(value[:limit]) or None
+    return encodable(str.__str__(value)[:limit]) or None
 
 
 def encodable(value: str) -> str:

@@ -95,6 +95,14 @@ def test_a_call_that_the_agent_also_reports_counts_once(tracer, reply, ours_firs
     assert (run.tokens, run.cost_usd) == (2200, 0.0009)
 
 
+def test_growing_reports_meet_their_instrumented_call_at_the_last(tracer):
+    with ls.run("fix") as run, run.turn() as turn:
+        call(tracer)
+        for outputs in (1, 100):
+            turn.model(model="gpt-5-mini", input_tokens=1000, output_tokens=outputs, response_id="resp_1")
+    assert run.tokens == 1100
+
+
 def test_two_instrumentations_of_one_call_fill_each_others_gaps(provider, tracer):
     with ls.run("fix") as run, tracer.start_as_current_span("outer", attributes=chat()):
         call(provider.get_tracer("inner.library"), chat(None, None))
@@ -194,6 +202,7 @@ if os.environ["OWN"]:
     trace.set_tracer_provider(own := TracerProvider())
 with ls.run("fix", task="t") as run, run.turn():
     tracer.start_span("call", attributes={"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 7}).end()
+ls.flush(60)
 print(run.tokens, not os.environ["OWN"] or trace.get_tracer_provider() is own)
 """
 

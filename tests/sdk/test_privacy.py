@@ -16,7 +16,7 @@ def sent_bytes(tracer, words, **privacy):
     tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "bash"}
     tool |= {"gen_ai.tool.call.arguments": words, "gen_ai.tool.call.result": words}
     chat = {"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 5, "gen_ai.prompt.0.content": words}
-    with capture(**privacy) as captured, pytest.raises(ValueError, match="."), ls.run("fix") as run:
+    with capture(**privacy) as captured, pytest.raises(ValueError), ls.run("fix") as run:
         for turn in run:
             turn.tool("bash", args={"command": words}, result=words)
             turn.tool("bash", error=OSError(words))

@@ -136,9 +136,9 @@ def test_async_streams_are_billed(clients):
             async with openai.AsyncOpenAI(**clients.options) as client:
                 stream = turn.model(await client.chat.completions.create(**COUNTED, stream=True))
                 assert len([chunk async for chunk in stream]) == 3
-            async with anthropic.AsyncAnthropic(**clients.options) as client:
-                async with turn.model(client.messages.stream(**MESSAGE)) as stream:
-                    assert [text async for text in stream.text_stream] == ["hi"]
+            client = anthropic.AsyncAnthropic(**clients.options, open_telemetry=False)
+            async with client, turn.model(client.messages.stream(**MESSAGE)) as stream:
+                assert [text async for text in stream.text_stream] == ["hi"]
         return run
 
     assert asyncio.run(agent()).cost_usd == pytest.approx(vendors.OPENAI_COST + vendors.ANTHROPIC_COST, abs=1e-12)

@@ -25,9 +25,9 @@ def _context_is_restored():
 
 
 def test_the_public_surface_is_fixed():
-    names = "Budget Check Client Finding LoopscopeError Run Turn current_run current_turn flush init run".split()
-    assert ls.__all__ == names
-    assert all(getattr(ls, name) for name in names)
+    names = "Budget Check Client Finding LoopscopeError Run Turn current_run current_turn flush init run"
+    assert ls.__all__ == names.split()
+    assert all(getattr(ls, name) for name in ls.__all__)
     assert not hasattr(ls, "runn")
 
 
@@ -135,6 +135,7 @@ def test_continue_and_return_need_no_care(captured):
                 if turn.number < 3:
                     continue
                 return run
+        return None
 
     assert (agent().iterations, captured.run.exit_reason, len(sent(captured, "iteration"))) == (3, "ended", 3)
 

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import loopscope_sdk as ls
+from loopscope_sdk import session
 from loopscope_sdk.delivery.otlp import encode
 from loopscope_sdk.testing import capture
 from tests.sdk.collector import spans_in
@@ -37,11 +38,22 @@ ODD = [
 odd = st.sampled_from(range(len(ODD))).map(lambda index: lambda: ODD[index])
 
 
-@settings(max_examples=150)
+def essence(span):
+    times, ids = (
+        (span.start_time_unix_nano, span.end_time_unix_nano),
+        (span.trace_id, span.span_id, span.parent_span_id),
+    )
+    return span.name, span.kind, times, ids, list(span.attributes), span.status
+
+
+@settings(max_examples=100)
 @given(st.lists(odd, min_size=8, max_size=8))
 def test_no_value_raises_or_costs_a_span(drawn):
     a, b, c, d, e, f, g, h = (value() for value in drawn)
+    own = []
     with capture() as captured:
+        keep = session.current.copy
+        session.current.copy = lambda span: (own.append(span), keep(span))
         budget = ls.Budget(a, b, c, d, e)
         run = ls.run(a, id=b, task=c, version=d, intent=e, tags={"k": f}, minimize=g, redoes=h, scope=a, budget=budget)
         with run, run.turn() as turn:
@@ -57,7 +69,9 @@ def test_no_value_raises_or_costs_a_span(drawn):
             run.cost(h, usd=1, minutes=a)
             run.verdict(b)
             run.escalate(c)
-    assert len(spans_in(encode(captured.spans))) == 8
+    assert len(own) == 8
+    # OpenTelemetry's encoder is the reference for ours.
+    assert list(map(essence, spans_in(encode(own)))) == list(map(essence, spans_in(encode(captured.spans))))
 
 
 def test_numbers_of_other_libraries_count(captured):

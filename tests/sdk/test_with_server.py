@@ -108,6 +108,28 @@ def test_the_servers_settings_reach_what_happened_before_they_came(rows, warned)
     assert rows(run, "select stop_iteration, cost_usd from runs where ?") == [(12, 0.18)]
 
 
+def test_a_loops_history_stops_a_run_that_a_new_loop_would_let_go_on(server, rows):
+    def attempt(loop, passes_at, turns=40):
+        with ls.run(loop, budget=ls.Budget(iterations=turns), stop_when_stuck=True) as run:
+            for turn in run:
+                turn.model(model="gpt-5-mini", input_tokens=1000 * turn.number, output_tokens=50)
+                turn.tool("read", args=f"page {turn.number}", result=f"text {turn.number}")
+                turn.check(turn.number == passes_at)
+        return run
+
+    for number in range(150):
+        attempt("known", passes_at=1 + number % 3 if number % 5 else None, turns=10)
+    assert ls.flush(60)
+    eventually(lambda: server.http.get("/api/v1/calibration", params={"loop": "known"}).json()["calibration"])
+    server.settle()
+    ls.init(server.url, token="ingest")
+    with ls.run("known"):
+        wait_for_guidance("known")
+    known, new = attempt("known", None), attempt("never-seen", None)
+    assert (known.exit_reason, new.exit_reason) == ("stagnation", "budget")
+    assert rows(known, "select stop_iteration from runs where ?") == [(known.iterations,)]
+
+
 def test_a_continued_run_numbers_on_and_a_redoing_one_is_rework(rows):
     run_id = uuid4()
     for passed in (False, True):
@@ -126,7 +148,7 @@ def wander(run, chance, tracer):
         for _ in range(chance.choice([0, 1, 1, 1, 2])):
             counts = {"input_tokens": chance.choice([900, 9000]), "output_tokens": chance.choice([5, 50])}
             reply_id = chance.choice([None, "again", str(chance.random())])
-            if chance.random() < 0.3:
+            if chance.random() < 0.3 and reply_id != "again":
                 traced = {f"gen_ai.usage.{name}": count for name, count in counts.items()}
                 traced |= {"gen_ai.operation.name": "chat", "gen_ai.request.model": "gpt-5"}
                 tracer.start_span("chat", attributes=traced).end()

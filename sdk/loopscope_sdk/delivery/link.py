@@ -19,6 +19,6 @@ def connector(url: str | None, token: str | None, spooled: bool) -> Connect:
     # Loaded now and not in the first turn. Loading them in a thread could leave a forked child a locked import.
     LIST_PRICES.price("openai", "gpt-5-mini", Usage(1, 1), now())
     resource()
-    import_module("loopscope_sdk.current")
-    import_module("loopscope_sdk.forwarding")
+    for module in ("loopscope_sdk.current", "loopscope_sdk.forwarding", "encodings.idna"):
+        import_module(module)
     return lambda session: (Sender(destination, spool, show_life), Adviser(destination, session.guidance))

@@ -1,6 +1,7 @@
 """The bodies of OTLP requests and answers. Two request bodies, joined, are one body with the spans of both."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from google.protobuf.message import DecodeError
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
@@ -8,22 +9,62 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
     ExportTraceServiceRequest,
     ExportTraceServiceResponse,
 )
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
 from loopscope_sdk.faults import warn_once
-from loopscope_sdk.spans import EndedSpan, readable
+from loopscope_sdk.spans import EndedSpan, OwnSpan, readable
 
 CONTENT_TYPE = "application/x-protobuf"
+_FIELDS = {str: "string_value", bool: "bool_value", int: "int_value", float: "double_value"}
 
 
 def encode(spans: Sequence[EndedSpan]) -> bytes:
     """A span that cannot be encoded costs no other."""
     try:
-        return encode_spans([readable(span) for span in spans]).SerializeToString()
+        forwarded = [span for span in spans if not isinstance(span, OwnSpan)]
+        own = [span for span in spans if isinstance(span, OwnSpan)]
+        return encode_spans(forwarded).SerializeToString() + (_encode_own(own) if own else b"")
     except Exception:
         if len(spans) > 1:
             return b"".join(encode([span]) for span in spans)
         warn_once("Loopscope left out a span that OTLP cannot carry.", fault=True)
         return b""
+
+
+def _encode_own(spans: list[OwnSpan]) -> bytes:
+    """Several times as quick as OpenTelemetry's encoder, since most attributes repeat and messages can be joined."""
+    request = encode_spans([readable(spans[0])])  # for the resource and the scope
+    add = request.resource_spans[0].scope_spans[0].spans.add
+    for name, trace_id, span_id, parent, attributes, failure, start_ns, end_ns in spans[1:]:
+        span = add(
+            name=name,
+            trace_id=trace_id.to_bytes(16),
+            span_id=span_id.to_bytes(8),
+            parent_span_id=parent.span_id.to_bytes(8) if parent else b"",
+            kind=Span.SPAN_KIND_INTERNAL,
+            start_time_unix_nano=start_ns,
+            end_time_unix_nano=end_ns,
+        )
+        span.MergeFromString(b"".join([(_texts if type(v) is tuple else _scalar)(k, v) for k, v in attributes.items()]))
+        if failure:
+            span.status.code, span.status.message = Status.STATUS_CODE_ERROR, failure.description or ""
+    return request.SerializeToString()
+
+
+@lru_cache(maxsize=1_024, typed=True)
+def _scalar(name: str, value: object) -> bytes:
+    """A span that has this attribute and nothing else."""
+    span = Span()
+    setattr(span.attributes.add(key=name).value, _FIELDS[type(value)], value)
+    return span.SerializeToString()
+
+
+def _texts(name: str, values: tuple[str, ...]) -> bytes:
+    span = Span()
+    add = span.attributes.add(key=name).value.array_value.values.add
+    for value in values:
+        add(string_value=value)
+    return span.SerializeToString()
 
 
 def is_whole(body: bytes) -> bool:

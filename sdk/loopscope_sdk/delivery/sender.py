@@ -52,24 +52,11 @@ class Sender:
 
     def flush(self, timeout: float, patient: bool = True) -> bool:
         """Whether all was delivered; what was not is in the spool. If not `patient`, known trouble ends the wait."""
-        deadline = time.monotonic() + timeout
-        self._pack()
+        delivered = self._deliver(timeout if patient or not self._is_hanging() else 0, patient)
+        if not delivered and (trouble := "no answer" if self._is_hanging() else self._trouble):
+            self._warn(trouble)
         with self._changed:
-            failures, hopeless = self._failures, self._is_hanging()
-            self._retry_at, self._hurry_until = 0.0, max(self._hurry_until, deadline)
-            ticket = self._ask()
-
-            def settled() -> bool:
-                failed = self._not_before > deadline if self._not_before else self._failures > failures
-                return self._answered >= ticket or self._closed.is_set() or (not patient and (hopeless or failed))
-
-            self._changed.wait_for(settled, deadline - time.monotonic())
-            delivered = self._answered >= ticket
             losses, self._reported_losses = self._backlog.losses - self._reported_losses, self._backlog.losses
-        if not delivered:
-            self._backlog.save()
-            if self._is_hanging() or self._trouble:
-                self._warn("no answer" if self._is_hanging() else self._trouble)
         return delivered and not losses
 
     def save(self) -> bool:
@@ -82,10 +69,28 @@ class Sender:
         return not self._failures and not self._is_hanging()
 
     def close(self, timeout: float) -> None:
-        self.flush(timeout, patient=False)
+        if not self._deliver(timeout, patient=False):
+            self._warn(self._trouble or "no answer in time")
         with self._changed:
             self._closed.set()
             self._changed.notify_all()
+
+    def _deliver(self, timeout: float, patient: bool) -> bool:
+        deadline = time.monotonic() + timeout
+        self._pack()
+        with self._changed:
+            self._retry_at, self._hurry_until = 0.0, max(self._hurry_until, deadline)
+            ticket, failures = self._ask(), self._failures
+
+            def settled() -> bool:
+                failed = self._not_before > deadline if self._not_before else self._failures > failures
+                return self._answered >= ticket or self._closed.is_set() or (failed and not patient)
+
+            self._changed.wait_for(settled, deadline - time.monotonic())
+            delivered = self._answered >= ticket
+        if not delivered:
+            self._backlog.save()
+        return delivered
 
     def _is_hanging(self) -> bool:
         since = self._posting_since
