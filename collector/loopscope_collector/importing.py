@@ -34,7 +34,7 @@ def import_lines(collector: Collector, body: bytes) -> Imported:
     result = Imported()
     spans: list[Span] = []
     logged: dict[int, LoggedRun] = {}
-    for number, line in enumerate(body.split(b"\n"), 1):
+    for number, line in enumerate(body.splitlines(), 1):
         if not line.removeprefix(b"\xef\xbb\xbf").strip():
             continue
         try:
