@@ -21,10 +21,9 @@ _LEAST_REST_SECONDS, _MOST_REST_SECONDS = 0.6, 2.0
 
 @contextmanager
 def alerting(
-    store: Store, config: Config, derivation: Derivation, metrics: Metrics, url: str, evaluator: Evaluator | None = None
+    store: Store, config: Config, derivation: Derivation, metrics: Metrics, url: str, evaluator: Evaluator
 ) -> Iterator[None]:
     """Evaluates the rules and delivers the outbox for as long as the block runs. `url` is the dashboard's."""
-    evaluator = evaluator or Evaluator(store, config)
     receivers = receivers_of(config.webhooks)
     evaluator.take_over()
     with store.writing() as session:

@@ -15,7 +15,7 @@ from loopscope.analysis.drift.track import Anchor, Track
 from loopscope.store.session import Session
 
 _NEVER = 2**62
-_COLUMNS = ("run_id", "started", "ended", "received", "running", "pending", "judged_outside")
+_COLUMNS = ("run_id", "started", "ended", "received", "running", "pending", "judged_outside", "imported")
 
 
 @dataclass(frozen=True)

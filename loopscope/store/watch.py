@@ -66,7 +66,8 @@ def unsent_because(session: Session, run_id: str) -> str | None:
 
 
 def stuck_runs(session: Session) -> list[StuckRun]:
-    return [StuckRun(*row) for row in session.rows("watch.stuck")]
+    """The first question is the usual answer, at a tenth of the price."""
+    return [StuckRun(*row) for row in session.rows("watch.stuck")] if session.rows("watch.any_stuck")[0][0] else []
 
 
 def stop_finding(session: Session, run_id: str) -> list[str]:

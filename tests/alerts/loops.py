@@ -4,7 +4,6 @@ import json
 import time
 from itertools import count
 
-from loopscope.alerts.evaluator import Evaluator
 from loopscope.config import Config
 from loopscope.store import Store, alerts
 from loopscope_collector.collector import Collector
@@ -48,7 +47,7 @@ class Ledger:
     def restart(self, **config):
         self.config = Config.model_validate(config)
         self.collector = Collector(self.store, self.config)
-        self.evaluator = Evaluator(self.store, self.config)
+        self.evaluator = self.collector.alerts
         self.evaluator.take_over()
 
     def send(self, spans):

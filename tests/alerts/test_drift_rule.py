@@ -96,6 +96,12 @@ def test_runs_wait_for_an_earlier_one_that_is_open(ledger):
     assert [alert.rule for alert in ledger.alerts()] == ["drift.acceptance"]
 
 
+def test_imported_runs_that_overlap_are_judged_at_once(ledger):
+    times = {"started_at": "2026-01-01T10:00:00Z", "ended_at": "2026-01-01T11:00:00Z"}
+    ledger.load([{"id": f"r{n}", "loop": "a", "accepted": n < 100, "steps": [], **times} for n in range(120)])
+    assert [alert.evidence["began_run_id"] for alert in ledger.alerts()] == ["r100"]
+
+
 def test_a_run_that_never_ends_is_passed_over(ledger):
     ledger.send(series("a", (100, GOOD), (1, {"ends": False}), (30, FAILED)))
     assert [alert.rule for alert in ledger.alerts()] == ["drift.acceptance"]

@@ -19,7 +19,7 @@ _RUNS_TO_TRUST_AN_IMPROVEMENT = 200
 _LEARNING_STEP = 50
 _LONGEST_STEP = 4_000
 _RECENT = 600
-_THRESHOLDS = {Question.WORSE: 9.0, Question.BETTER: 9.0, Question.RECOVERED: 7.0}
+_RECOVERY_THRESHOLD = 7.0
 _DOUBTFUL_RUNS = 60  # scores against a baseline of this many runs count half, since its own error is in every one
 _LEAST_POINTS = 0.05
 _LEAST_FACTOR = 1.15
@@ -77,7 +77,7 @@ def _test(measure: Measure, state: State, values: Values) -> tuple[State, int, Q
         weight = 1 / (1 + (_DOUBTFUL_RUNS / len(known(state.baseline))) ** 2)
         for name, question in questions.items():
             paths[name] = Path(getattr(state, name), weight * scores(values, state.baseline, question))
-            runs = paths[name].runs_to(_THRESHOLDS[question])
+            runs = paths[name].runs_to(_RECOVERY_THRESHOLD if state.changed_for else measure.threshold)
             if runs and (runs < count or not answered):
                 count, answered = runs, question
     learns = state.learning and not state.changed_for

@@ -13,6 +13,7 @@ class Measure:
     rule: str
     title: str
     is_rate: bool  # each run gives 0 or 1, by its verdict
+    threshold: float  # of the CUSUM
     inverted: bool = False
 
     def shown(self, level: float) -> float:
@@ -23,8 +24,9 @@ class Measure:
 
 
 MEASURES = (
-    Measure("acceptance", "drift.acceptance", "Acceptance", is_rate=True, inverted=True),
-    Measure("cost", "drift.cost", "Cost per run", is_rate=False),
-    Measure("iterations", "drift.iterations", "Iterations per run", is_rate=False),
-    Measure("false_claims", "claims.false", "False claims of success", is_rate=True),
+    Measure("acceptance", "drift.acceptance", "Acceptance", is_rate=True, threshold=9.5, inverted=True),
+    Measure("cost", "drift.cost", "Cost per run", is_rate=False, threshold=9.1),
+    # Iterations and cost rise together, so at one threshold their false alerts would come in pairs.
+    Measure("iterations", "drift.iterations", "Iterations per run", is_rate=False, threshold=11.5),
+    Measure("false_claims", "claims.false", "False claims of success", is_rate=True, threshold=9.5),
 )

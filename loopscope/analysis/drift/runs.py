@@ -24,6 +24,7 @@ class Runs:
     running: Flags
     pending: Flags
     judged_outside: Flags
+    imported: Flags
     values: dict[str, Values]  # by measure, with NaN for none
 
 

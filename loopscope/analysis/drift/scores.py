@@ -65,4 +65,4 @@ def amount_scores(values: Values, baseline: Values, question: Question) -> Value
 
     neutral = max(np.log(np.exp(tilted(logs)).mean()), abs(tilt) * share * np.log(_LEAST_FACTOR) / spread)
     scores = np.nan_to_num(tilted(np.log(np.maximum(values, 0) + offset)) - neutral)
-    return np.stack([scores, scores]) * (-1 if question is Question.RECOVERED else 1)
+    return np.stack([-scores if question is Question.RECOVERED else scores] * 2)

@@ -12,7 +12,7 @@ import numpy as np
 from loopscope.analysis.drift.detector import Change, accept, advance, level_since_change
 from loopscope.analysis.drift.measures import Measure
 from loopscope.analysis.drift.order import Pace, Queue, queue_of
-from loopscope.analysis.drift.runs import SECOND, Flags, Runs, id_order
+from loopscope.analysis.drift.runs import Flags, Runs, id_order
 from loopscope.analysis.drift.scores import Question
 from loopscope.analysis.drift.state import State
 
@@ -59,7 +59,7 @@ def replay(measure: Measure, track: Track, runs: Runs, pace: Pace, now: int) -> 
     values = runs.values[measure.name][queue.runs]
     trailing = _trailing(measure, runs, queue, pace)
     state, taken, anchored, changes = track.state, 0, 0, []
-    while taken < (limit := queue.limit(recovering=bool(state.changed_for))):
+    while taken < (limit := queue.to_resolve if state.changed_for else queue.to_open):
         state, count, change = advance(measure, state, values[taken : trailing if taken < trailing else limit])
         taken += count
         if change and (change.kind is not Question.BETTER or taken <= queue.settled):
@@ -70,9 +70,7 @@ def replay(measure: Measure, track: Track, runs: Runs, pace: Pace, now: int) -> 
         Found(change, int(queue.runs[max(0, end - change.runs)]), int(queue.runs[end - 1]), end > anchored)
         for change, end in changes
     ]
-    return Replay(
-        track, found, state.level, SECOND if queue.settled < len(queue.runs) and queue.lean else queue.blocked_for
-    )
+    return Replay(track, found, state.level, queue.look_again_in)
 
 
 def accepted(measure: Measure, track: Track, runs: Runs, pace: Pace, at: int) -> tuple[Track, float]:

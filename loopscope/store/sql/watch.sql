@@ -19,6 +19,9 @@ select distinct loop from internal.run_facts where run_id in (
 -- name: unsent_because
 select internal.unsent_because(origin, last_span_at) from internal.run_facts where run_key = $key;
 
+-- name: any_stuck
+select count(*) > 0 from internal.run_facts where stop_iteration is not null and ended_at is null;
+
 -- name: stuck
 select loop, run_id, origin = 'inferred', stop_iteration, iterations, cost_usd::double,
     internal.unsent_because(origin, last_span_at)
@@ -39,9 +42,9 @@ where rule = $rule and loop = $loop and subject = $subject and opened_at > make_
 -- A run that is inferred and has not ended may yet turn out to be part of another loop's.
 with runs as (
     select run_id, loop, first_pass, internal.unsent_because(origin, last_span_at) as unsent_because
-    from internal.run_states
+    from internal.run_facts
     where unpriced_calls > 0 and (pass > $pass or run_id in (select id from witnesses))
-        and (origin <> 'inferred' or status <> 'running')
+        and (origin <> 'inferred' or ended_at is not null)
 )
 select loop, coalesce(model, ''), count(*), sum(input_tokens + coalesce(output_tokens, 0))::bigint,
     arg_min(run_id, (unsent_because is not null, started_at)),
