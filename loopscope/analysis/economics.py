@@ -141,6 +141,8 @@ def _each(amounts: dict[str, Decimal], accepted: int) -> dict[str, float]:
 
 
 def _part(totals: Totals, runs: int, accepted: int, usd: Decimal) -> Part:
+    if runs and not usd and totals.incomplete:
+        return Part(runs, accepted, None, None)
     return Part(runs, accepted, totals.dollars(usd), totals.dollars(usd, accepted))
 
 

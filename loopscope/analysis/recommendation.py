@@ -17,7 +17,7 @@ from loopscope.analysis.budgets import Budget
 from loopscope.analysis.economics import FEW_RESULTS
 from loopscope.analysis.hidden_successes import at_most_hidden, chances_past_the_end, likely_hidden
 from loopscope.analysis.totals import Courses
-from loopscope.analysis.turn_of_success import Estimate
+from loopscope.analysis.turn_of_success import Estimate, estimate
 from loopscope.money import format_usd
 
 KEPT_SHARE = 0.95
@@ -26,11 +26,11 @@ _ONE_SIDED_Z = 1.645
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Recommendation:
-    max_iterations: int | None  # it may lie past the longest run
-    basis: Literal["successes", "net_value", "too_few_runs"]
+    max_iterations: int | None = None  # it may lie past the longest run
+    basis: Literal["successes", "net_value", "too_few_runs", "ratchet"]
     reason: str
     current_max_iterations: int | None
-    current_loses: float | None  # the estimated share of all successes that lie past today's cap
+    current_loses: float | None = None  # the estimated share of all successes that lie past today's cap
     current_too_low: bool = False
 
 
@@ -43,14 +43,15 @@ def current_cap(courses: Courses) -> int | None:
     return length if length and usual and length >= max(courses.latest_lengths) else None
 
 
-def recommend(found: Estimate, budgets: Sequence[Budget], current: int | None, value: float | None) -> Recommendation:
+def recommend(courses: Courses, budgets: Sequence[Budget], value: float | None) -> Recommendation:
     """`value` is what a result is worth, given only where all costs are known."""
-    results = int(found.successes.sum())
-    if results < FEW_RESULTS:
+    found, current = estimate(courses), current_cap(courses)
+    if courses.ratchet:
+        reason = "A ratchet gets no advice on its cap: a lower one would make its results worse, and not lose them."
+        return Recommendation(basis="ratchet", reason=reason, current_max_iterations=current)
+    if (results := found.successes.sum()) < FEW_RESULTS:
         reason = f"Too few runs to recommend a cap: that takes {FEW_RESULTS} accepted ones, and there are {results}."
-        return Recommendation(
-            max_iterations=None, basis="too_few_runs", reason=reason, current_max_iterations=current, current_loses=None
-        )
+        return Recommendation(basis="too_few_runs", reason=reason, current_max_iterations=current)
     found = found.under(int(np.count_nonzero(found.at_risk)))
     loses = None if current is None else max(0.0, 1 - _share_within(found, current, likely_hidden(found)))
     cap, too_low, reason = _by_value(found, budgets, current, value) if value else _by_successes(found, current, loses)
@@ -70,8 +71,7 @@ def _by_successes(found: Estimate, current: int | None, loses: float | None) -> 
         later = (int(index) + 1 for index in np.flatnonzero(found.successes) if cap <= index + 1 < seen)
         cap = next((each for each in (cap, *later) if _advice(found.under(each), each) >= each), seen)
     if current and loses and cap > current and loses > 1 - KEPT_SHARE:
-        reason = f"Today's cap of {current} looks too low: it loses about {loses:.0%} of successes. Try {cap}."
-        return cap, True, reason
+        return cap, True, f"Today's cap of {current} looks too low: it loses about {loses:.0%} of successes."
     if cap > seen:
         return cap, False, f"Runs were cut short while successes were still arriving: allow {cap} turns."
     if cap == current and (seen == 1 or cap > _smallest_keeping(found)) and found.undecided[cap - 1]:

@@ -101,6 +101,7 @@ class Courses(NamedTuple):
     latest_lengths_at_budget: Sequence[int] = ()  # of the latest runs that a budget ended
     tasks: int = 0  # a run that names none is a task of its own
     accepted_tasks: int = 0
+    ratchet: bool = False  # most runs keep or drop attempts, and have no check to pass
 
     @property
     def longest(self) -> int:

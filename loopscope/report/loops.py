@@ -42,15 +42,14 @@ def loop_reports(session: Session, config: LedgerConfig, selection: Selection) -
 def _loop_report(
     summary: Summary, totals: Totals, courses: Courses, elsewhere: Decimal | None, value: float | None
 ) -> LoopReport:
-    cap, successes = current_cap(courses), estimate(courses)
-    full_run = FullRun.fitted(courses.turns, cap or courses.longest)
+    full_run = FullRun.fitted(courses.turns, current_cap(courses) or courses.longest)
     replay = budgets(totals, courses, full_run)
-    recommendation = recommend(successes, replay, cap, value if totals.priced and not totals.incomplete else None)
+    recommendation = recommend(courses, replay, value if totals.priced and not totals.incomplete else None)
     return LoopReport(
         **vars(summary),
         tasks=_tasks(totals, courses.tasks, courses.accepted_tasks),
         rework_elsewhere=_rework_elsewhere(totals, elsewhere),
-        turn_of_success=turn_of_success(successes),
+        turn_of_success=turn_of_success(estimate(courses)),
         budgets=replay,
         recommended_max_iterations=recommendation.max_iterations,
         recommendation=recommendation,

@@ -60,4 +60,4 @@ def _advice(advice: Json, budgets: list[Json]) -> Text:
     if cap < len(budgets) and (budget := budgets[cap - 1])["saved_usd"]:
         effect = f" It would have saved {format_usd(budget['saved_usd'])} and lost {budget['lost']:,} of the results."
     colour = "yellow" if advice["current_too_low"] else "green"
-    return Text.assemble((f"Recommended cap: {cap}. ", f"bold {colour}"), advice["reason"], effect)
+    return Text.assemble((f"Recommended cap: {cap}", f"bold {colour}"), "\n", advice["reason"], effect)

@@ -68,6 +68,7 @@ from unfinished left join summed using (loop);
 with chosen as materialized (
     select loop, run_id, verdict, iterations, coalesce(success_iteration, 0) as success_iteration,
         internal.cut_short(exit_reason) as cut_short, exit_reason = 'budget' as at_budget, budget_iterations,
+        kept_iterations is not null and own_verdict_source <> 'check' as ratchet,
         if(task is null, run_key, hash(task)) as task_key,
         epoch_us(ended_at)::hugeint * 18446744073709551616 + run_key as recency
     from internal.counted_runs($selection)
@@ -89,14 +90,15 @@ with chosen as materialized (
     ) group by loop
 ), latest as (
     select loop, arg_max_null(budget_iterations, recency) as stated, arg_max(iterations, recency, 50) as lengths,
-        arg_max(iterations, recency, 20) filter (at_budget) as lengths_at_budget
+        arg_max(iterations, recency, 20) filter (at_budget) as lengths_at_budget,
+        2 * count(*) filter (ratchet) > count(*) as ratchet
     from chosen group by loop
 ), tasks as (
     select loop, count(*) as tasks, count(*) filter (won) as accepted_tasks
     from (select loop, bool_or(verdict) as won from chosen group by loop, task_key) group by loop
 )
 select loop, endings, coalesce(turns, []), coalesce(late_rework, []), stated, lengths, coalesce(lengths_at_budget, []),
-    tasks, accepted_tasks
+    tasks, accepted_tasks, ratchet
 from endings left join turns using (loop) left join late_rework using (loop) join latest using (loop)
     join tasks using (loop);
 

@@ -1,0 +1,106 @@
+import json
+import re
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import get_args
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from loopscope.errors import NotFoundError
+from loopscope.report.shapes import Comparison, Report
+from loopscope_cli.commands import compare, report
+from tests.report.ledger import growing, paid, run
+
+LOOP = "[bold]report[/] :smile: \x1b[2J\nend"
+SHOWN = r"[bold]report[/] :smile: \x1b[2J\nend"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _runs(server):
+    priced = [
+        run(growing(1 + place % 4, model="gpt-5-mini", action=LOOP), place % 5 > 0, version=version, task=place % 9)
+        for version in ("v1", LOOP)
+        for place in range(20)
+    ]
+    runs = [{"loop": LOOP, **each} for each in priced]
+    runs += [{"loop": "report-unpriced", **run(growing(40), None, exit_reason="escalated")}]
+    runs += [{"loop": "report-ratchet", **run(paid(1, 0, kept=True), None)}, {"loop": "report-empty", **run([])}]
+    lines = [
+        json.dumps({"id": f"report-{place}", "tags": {"suite": "report"}, **each}) for place, each in enumerate(runs)
+    ]
+    assert server.http.post("/api/v1/import", content="\n".join(lines)).json()["problems"] == []
+
+
+@pytest.fixture
+def invoke(server):
+    return lambda command, *arguments: CliRunner().invoke(command.app, [*arguments, "--url", server.url])
+
+
+def test_the_json_is_the_routes(server):
+    printed = server.cli("report", "--json", "--tag", "suite=report", "--by", "version", "--trim", "400")
+    served = server.http.get("/api/v1/report", params={"tag": "suite=report", "by": "version", "trim": 400}).json()
+    assert (printed.returncode, len(served["loops"])) == (0, 4)
+    assert json.loads(printed.stdout) == served
+
+
+def test_the_terminal_shows_the_figures_a_histogram_and_users_text_as_text(invoke):
+    result = invoke(report, "--tag", "suite=report", "--by", "version", "--detail")
+    assert result.exit_code == 0
+    # Each four runs take 5,000 + 13,000 + 24,000 + 38,000 tokens, at $0.25 a million; 32 of the 40 are accepted.
+    for text in ("$0.00625 per accepted result", "25,000 tokens", "█", "Recommended cap: 4", "unpriced", SHOWN):
+        assert text in result.stdout
+    assert "\x1b" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("limits", "status", "said"),
+    [
+        (["--max-cost-per-accepted", "0.01", "--min-acceptance", "0.8"], 0, "All limits are kept"),
+        (["--max-cost-per-accepted", "0.006"], 1, f"{SHOWN}: an accepted result costs $0.00625"),
+        (["--min-acceptance", "0.9", "--json"], 1, "acceptance is 80.0%"),
+        (["--min-acceptance", "80"], 2, "min-acceptance"),
+        (["--since", "last week"], 2, "is not a time"),
+    ],
+)
+def test_the_exit_status_gates_a_release(invoke, limits, status, said):
+    result = invoke(report, "--loop", LOOP, *limits)
+    assert result.exit_code == status
+    assert said in result.stderr
+
+
+def test_a_mistyped_loop_fails_and_a_selection_with_no_runs_does_not(invoke):
+    mistyped = invoke(report, "--loop", "report-ratchit").exception
+    assert isinstance(mistyped, NotFoundError)
+    assert "Did you mean 'report-ratchet'?" in str(mistyped)
+    empty = invoke(report, "--loop", LOOP, "--until", "2001-01-01")
+    assert (empty.exit_code, empty.stdout.splitlines()[0]) == (0, "No runs match.")
+
+
+@pytest.mark.parametrize("query", ["since=soon", "tag=x", "by=colour", "trim=-1", "every=year", "min_acceptance=nan"])
+def test_the_route_names_a_callers_mistake(server, query):
+    response = server.http.get(f"/api/v1/report?{query}")
+    assert (response.status_code, type(response.json()["detail"])) == (400, str)
+
+
+def test_compare_prints_both_sides_and_a_conclusion(invoke, server):
+    result = invoke(compare, "--loop", LOOP)
+    assert result.stdout.count("$0.00625") == 2
+    assert "within noise" in result.stdout
+    assert "\x1b" not in result.stdout
+    served = server.http.get("/api/v1/compare", params={"by": "loop", "first": LOOP, "second": "report-empty"}).json()
+    assert json.loads(invoke(compare, "--by", "loop", LOOP, "report-empty", "--json").stdout) == served
+
+
+def test_every_flag_and_field_is_in_the_docs():
+    def names(kind):
+        own = (
+            {name for each in fields(kind) for name in (each.name, *names(each.type))} if is_dataclass(kind) else set()
+        )
+        return own.union(*map(names, get_args(kind)))
+
+    options = [option for each in (report, compare) for option in typer.main.get_command(each.app).params]
+    flags = {flag for option in options for flag in option.opts if flag.startswith("--") and "completion" not in flag}
+    written = set(re.findall(r"[\w-]+", (Path(__file__).parents[2] / "docs" / "report.md").read_text(encoding="utf-8")))
+    assert (flags | names(Report) | names(Comparison)) - written == set()
