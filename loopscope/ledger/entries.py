@@ -14,9 +14,14 @@ from loopscope.ledger.totals import Totals
 from loopscope.ledger.tree import Node, by_start
 from loopscope.ledger.values import amount, flag, number, text, texts
 from loopscope.money import to_picos
+from loopscope.spans import Span
 
 _STATED = "stated by the sender"
 _NO_TOKENS = (None,) * 6
+
+
+def _id_and_times(span: Span) -> tuple[int, int, int]:
+    return int(span.span_id, 16), span.start_ns // 1000, (span.end_ns - span.start_ns) // 1000
 
 
 @dataclass(slots=True)
@@ -121,7 +126,7 @@ class Entries:
             totals.tokens_by_model[reading.model] = totals.tokens_by_model.get(reading.model, 0) + (inputs or 0)
         self.rows.calls.append(
             CallRow(
-                self.run_id, iteration, int(span.span_id, 16), span.start_ns // 1000, (span.end_ns - span.start_ns) // 1000,
+                self.run_id, iteration, *_id_and_times(span),
                 "model", reading.model or span.name, own, error, category, picos, source, input_picos,
                 reading.provider, reading.model, inputs, reads, writes, outputs, reasoning,
             )
@@ -137,7 +142,7 @@ class Entries:
         self.totals.tool_errors += error
         self.rows.calls.append(
             CallRow(
-                self.run_id, iteration, int(span.span_id, 16), span.start_ns // 1000, (span.end_ns - span.start_ns) // 1000,
+                self.run_id, iteration, *_id_and_times(span),
                 "tool", name, node.check is None and node.depth <= self.own_depth, error, category, picos, source,
                 result_chars=reading.result.chars if reading.result else None,
             )
@@ -169,8 +174,9 @@ class Entries:
             cost = (None, None, None) if billed_as_model else self._own_cost(node, iteration, "verification")
             self.rows.calls.append(
                 CallRow(
-                    self.run_id, iteration, int(span.span_id, 16), span.start_ns // 1000, (span.end_ns - span.start_ns) // 1000,
-                    "check", result.name, False, span.error, *cost, passed=result.passed, results=json.dumps(named) if named else None,
+                    self.run_id, iteration, *_id_and_times(span),
+                    "check", result.name, False, span.error, *cost,
+                    passed=result.passed, results=json.dumps(named) if named else None,
                 )
             )  # fmt: skip
         step.checks = list(last.values())

@@ -1,5 +1,6 @@
 """An evaluation result is a check on the iteration that it judges."""
 
+from bisect import bisect_right
 from dataclasses import replace
 
 from loopscope import conventions as names
@@ -20,15 +21,16 @@ def add_checks(nodes: list[Node]) -> None:
     if not judging:
         return
     replies = {
-        reading.response_id: node
+        node.reading.response_id: node
         for node in sorted(nodes, key=by_start)
-        if (reading := node.reading) and reading.kind == "model" and reading.response_id
+        if node.reading and node.reading.kind == "model" and node.reading.response_id
     }
     turns = sorted((node for node in nodes if node.role == names.ITERATION_SPAN), key=by_start)
+    starts = [turn.span.start_ns for turn in turns]
     for order, (node, reading) in enumerate(sorted(judging, key=lambda pair: by_start(pair[0]))):
         _anchor(node, replies.get(reading.response_id or "") or node.parent, order)
-        begun = [turn for turn in turns if turn.span.start_ns <= node.span.start_ns] if node.turn is None else []
-        node.turn = begun[-1] if begun else node.turn
+        if node.turn is None and (begun := bisect_right(starts, node.span.start_ns)):
+            node.turn = turns[begun - 1]
         _make_check(node, reading)
     for node in nodes:
         if node.check is None and node.parent and node.parent.check and node.role != names.ITERATION_SPAN:

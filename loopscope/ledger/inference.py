@@ -44,8 +44,19 @@ def infer_runs(loose: list[Node], mapping: AttributeMapping) -> None:
             node.run_id, node.depth = run_id, node.depth - own_depth
         label(carrier, members, mapping, is_agent=carrier in agents)
         if carrier.role != names.ITERATION_SPAN:
-            ended = carrier.attributes.get(OPEN) is not True and (carrier in agents or not _awaited(carrier))
+            ended = carrier.attributes.get(OPEN) is not True if carrier in agents else _is_over(carrier, members)
             carrier.role = names.RUN_SPAN if ended else names.HEARTBEAT_SPAN
+
+
+def set_apart_side_calls(members: list[Node]) -> None:
+    """In a stated run with no stated iteration, a call beside the agent, such as a judge's, is not one of its turns."""
+    if any(node.turn for node in members) or not any(node.kind == "agent" for node in members):
+        return
+    agents, rest = _by_agent(members)
+    agents = {head: below for head, below in agents.items() if any(node.kind == "model" for node in below)}
+    if agents and _called_from_outside(agents, rest, _tops(members)) is None:
+        for node in rest:
+            node.depth += _ASIDE * (node.kind in _CALLS)
 
 
 def openers(own_calls: list[Node]) -> list[Node]:
@@ -171,6 +182,11 @@ def _trace_carrier(members: list[Node], tops: dict[Node, Node]) -> Node:
     """The root, else whichever of the highest spans ends last."""
     highest = {tops[node] for node in members} & set(members) or set(members)
     return max(highest, key=lambda top: (not _awaited(top), top.role is None, top.span.end_ns, top.span.span_id))
+
+
+def _is_over(root: Node, members: list[Node]) -> bool:
+    """A request's span may end while the agent that it started goes on."""
+    return not any(_awaited(node) and (node is root or node.span.end_ns > root.span.end_ns) for node in members)
 
 
 def _attach(agents: Groups, rest: list[Node]) -> None:

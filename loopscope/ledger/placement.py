@@ -5,7 +5,7 @@ from loopscope.config.mapping import AttributeMapping
 from loopscope.dialects import coding_clis
 from loopscope.dialects.coding_clis.prompts import arrange
 from loopscope.ledger.evaluations import add_checks
-from loopscope.ledger.inference import infer_runs
+from loopscope.ledger.inference import infer_runs, set_apart_side_calls
 from loopscope.ledger.quoted_tools import add_tool_calls
 from loopscope.ledger.tree import Node, grow
 from loopscope.ledger.values import text
@@ -17,17 +17,25 @@ def place(spans: list[Span], mapping: AttributeMapping) -> dict[str, list[Node]]
     kinds = {(span.scope, span.name, id(span.resource)): span for span in spans}
     nodes = grow(arrange(spans) if any(map(coding_clis.speaks, kinds.values())) else spans)
     loose = _inherit(nodes)
+    if 0 < len(loose) < len(nodes):
+        _adopt(nodes, loose)
+    runs = _by_run(nodes)
+    for members in runs.values():
+        set_apart_side_calls(members)
     if loose:
-        if len(loose) < len(nodes):
-            _adopt(nodes, loose)
         infer_runs([node for node in loose if node.run_id is None], mapping)
+        runs = _by_run(nodes)
+    for members in runs.values():
+        add_checks(members)
+        add_tool_calls(members)
+    return runs
+
+
+def _by_run(nodes: list[Node]) -> dict[str, list[Node]]:
     runs: dict[str, list[Node]] = {}
     for node in nodes:
         if node.run_id is not None:
             runs.setdefault(node.run_id, []).append(node)
-    for members in runs.values():
-        add_checks(members)
-        add_tool_calls(members)
     return runs
 
 

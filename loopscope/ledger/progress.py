@@ -41,6 +41,8 @@ class Progress:
 
         if (score := number(attributes.get(names.SCORE))) is not None:
             step.score = score
+        if turn.tools_hidden and not step.tools:
+            step.models = ()  # the detector takes a turn with neither for work that it cannot see
         step.kept = flag(attributes.get(names.KEPT))
         step.state = text(attributes.get(names.STATE))
         step.intent = text(attributes.get(names.INTENT))

@@ -10,6 +10,8 @@ from loopscope.dialects.exchange import Exchange, exchange
 from loopscope.ledger.made_up import made_up
 from loopscope.ledger.tree import Node, by_start
 
+_MOST_WAITING = 512  # requests at one time
+
 
 class _Quoted(NamedTuple):
     reading: Reading
@@ -54,7 +56,7 @@ def _quoted(exchanges: dict[Node, Exchange]) -> Iterator[_Quoted]:
     for call in sorted(exchanges, key=by_start):
         answered, requested = exchanges[call]
         start_ns = call.span.start_ns
-        before = waiting.get(call.depth, [])
+        before = waiting.get(call.depth, [])[-_MOST_WAITING:]
         # A request from a call that is still going on is a second report's, or a concurrent call's.
         waiting[call.depth] = still = [entry for entry in before if entry[0].span.end_ns > start_ns]
         due = [entry for entry in before if entry[0].span.end_ns <= start_ns]

@@ -15,7 +15,7 @@ from loopscope.ledger.progress import Progress
 from loopscope.ledger.rows import FindingRow, Rows
 from loopscope.ledger.terms import Terms
 from loopscope.ledger.tree import Node
-from loopscope.ledger.turns import sort_into_turns
+from loopscope.ledger.turns import Turn, sort_into_turns
 from loopscope.ledger.values import count, flag, number, text, texts
 from loopscope.money import to_picos
 from loopscope.spans import Span
@@ -51,7 +51,8 @@ def account(
     entries = Entries(run_id, terms, redoing, sorted_nodes.own_depth, progress.totals, rows)
     mark = None
     for index, turn in enumerate(turns):
-        if index == len(turns) - _OPEN_TURNS and not ended and _LONG_RUN <= progress.iterations == progress.judged:
+        settled = not ended and mark is None and _LONG_RUN <= progress.iterations == progress.judged
+        if settled and (index >= len(turns) - _OPEN_TURNS or _awaited_after(turn, turns[index + 1])):
             rest = [node for later in turns[index:] for node in later.nodes] + sorted_nodes.outside
             # A CLI's records make sense only as a whole prompt. What was made up from a span is made up again.
             if not any(node.span.scope == ARRANGED for node in rest):
@@ -76,6 +77,11 @@ def account(
         **_summed(progress),
     }
     return rows, mark
+
+
+def _awaited_after(turn: Turn, following: Turn) -> bool:
+    """The next iteration's own span will start before its calls do, so the bookmark must stop a turn short of them."""
+    return not following.whole or following.number != turn.number + 1
 
 
 def _begin(run: Outline, terms: Terms) -> Progress:

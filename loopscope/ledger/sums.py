@@ -1,17 +1,24 @@
 """A span above others that carry usage repeats them: as an agent's sum, or as a second view of one call."""
 
+from bisect import bisect_left
 from dataclasses import replace
 
 from loopscope.ledger.inference import refused
 from loopscope.ledger.merging import is_call, merge
-from loopscope.ledger.tree import Node
+from loopscope.ledger.tree import Node, by_start
+
+_Orphan = tuple[str, int, int]  # the trace, start and depth of a call with usage whose line of parents is broken
 
 
 def unwrap(billed: list[Node]) -> None:
     """Takes the nodes that are model calls or carry usage, each after its parent."""
     inner: dict[Node, list[Node]] = {node: [] for node in billed}
     nearest: dict[Node, Node | None] = {}
-    orphans = [node for node in billed if node.adrift and is_call(node)]
+    orphans = sorted(
+        (node.span.trace_id, node.span.start_ns, node.depth)
+        for node in billed
+        if node.adrift and node.reading and node.reading.kind == "model" and node.reading.usage
+    )
     for node in reversed(billed):
         calls = _settle(node, inner[node], orphans) if inner[node] or not is_call(node) else [node]
         if above := _billed_above(node, inner, nearest):
@@ -30,7 +37,7 @@ def _billed_above(node: Node, billed: dict[Node, list[Node]], known: dict[Node, 
     return found
 
 
-def _settle(outer: Node, below: list[Node], orphans: list[Node]) -> list[Node]:
+def _settle(outer: Node, below: list[Node], orphans: list[_Orphan]) -> list[Node]:
     """The calls that are left at and under `outer`."""
     reading = outer.reading
     if reading is None:
@@ -40,35 +47,30 @@ def _settle(outer: Node, below: list[Node], orphans: list[Node]) -> list[Node]:
         views = [node for node in below if node.depth == outer.depth and node.kind == reading.kind]
         if not views:
             return [outer, *below]
-        served = [node for node in views if not refused(node)] or views[-1:]
+        served = [node for node in views if not refused(node)] or [max(views, key=by_start)]
         if len(served) == 1:
             merge(served[0], outer)
             return below
     else:
-        views = [node for node in below if node.kind == "model"] or _during(outer, orphans)
-    if reading.usage is None or any(node.reading and node.reading.usage for node in views):
+        views = [node for node in below if node.kind == "model"]
+    repeats = any(node.reading and node.reading.usage for node in views)
+    if repeats or reading.usage is None or (not views and _has_orphans(outer, orphans)):
         outer.reading = replace(reading, kind="agent", usage=None, stated_usd=None)
         return below
     return [_as_one_call(outer, views), *below]
 
 
-def _during(outer: Node, orphans: list[Node]) -> list[Node]:
-    """Calls whose link to the sum was lost with a span in between."""
+def _has_orphans(outer: Node, orphans: list[_Orphan]) -> bool:
+    """Whether it sums calls whose link to it was lost with a span in between."""
     span = outer.span
-    return [
-        node
-        for node in orphans
-        if node.kind == "model"
-        and node.span.trace_id == span.trace_id
-        and node.depth > outer.depth
-        and span.start_ns <= node.span.start_ns <= span.end_ns
-    ]
+    first, last = (bisect_left(orphans, (span.trace_id, moment)) for moment in (span.start_ns, span.end_ns + 1))
+    return any(depth > outer.depth for _, _, depth in orphans[first:last])
 
 
 def _as_one_call(outer: Node, views: list[Node]) -> Node:
     """Only the sum is known. The calls under it still open iterations, and their cost is in it."""
     if reading := outer.reading:
-        served = [node.reading for node in views if node.reading and not refused(node)]
+        served = [node.reading for node in sorted(views, key=by_start) if node.reading and not refused(node)]
         for call in served:
             reading.model, reading.provider = reading.model or call.model, reading.provider or call.provider
             call.stated_usd = 0.0

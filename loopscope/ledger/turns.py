@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from loopscope import conventions as names
 from loopscope.ledger.inference import openers
@@ -22,6 +22,7 @@ class Turn:
     attributes: Attributes
     whole: bool  # its end has been seen
     nodes: list[Node] = field(default_factory=list)
+    tools_hidden: bool = False  # having no tool call does not show that it did nothing
 
 
 @dataclass(slots=True)
@@ -131,4 +132,9 @@ def _inferred(nodes: list[Node], first_calls: list[Node], before: int, own_depth
             turns[first_calls[max(bisect_left(starts, span.end_ns) - 1, 0)]].nodes.append(node)
         else:
             outside.append(node)
+    shown = False
+    for call, following in zip_longest(first_calls, first_calls[1:]):
+        # Tools may not be traced at all. A turn before a new trace, as in a conversation, has given its answer.
+        shown = shown or any(node.kind == "tool" for node in turns[call].nodes)
+        turns[call].tools_hidden = not shown or following is None or following.span.trace_id != call.span.trace_id
     return Turns(list(turns.values()), outside, own_depth)

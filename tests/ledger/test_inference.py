@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.dialects.ledgers import TRACE, agent, ledger, model, only_run, span, tool
 
@@ -134,8 +136,20 @@ def test_calls_whose_step_spans_were_filtered_out_are_still_their_agents():
 def test_a_framework_inside_a_stated_run_with_no_turns_gets_iterations():
     run = span(end=99, attributes={"loopscope.span": "run", "loopscope.run.id": "r1", "loopscope.loop": "ours"})
     head = agent(run, 1, 9)
-    rows = only_run([run, head, model(head, 2), tool(head, 3), model(head, 4)])
-    assert (rows.run["run_id"], rows.run["loop"], shape(rows)) == ("r1", "ours", ["1m", "1t", "2m"])
+    rows = only_run([run, head, model(head, 2), tool(head, 3), model(head, 4), model(run, 10)])
+    assert (rows.run["run_id"], rows.run["loop"], shape(rows)) == ("r1", "ours", ["1m", "1t", "2m", "2m*"])
+
+
+def test_turns_with_no_tool_are_idle_only_where_tools_are_known_to_be_traced():
+    head = agent()
+    replies = [model(head, start) for start in range(2, 22)]
+    assert only_run([head, *replies]).findings == []
+    assert only_run([head, tool(head, 2.5, args="ls", result="a"), *replies]).findings != []
+
+
+def test_a_long_chat_is_not_idle():
+    chat = [model(None, start, more={"session.id": "s"}, trace_id=f"{start:032x}") for start in range(1, 21)]
+    assert only_run([*chat, tool(chat[0], 1.2, args="ls", result="a")], conversation="session.id").findings == []
 
 
 @pytest.mark.parametrize("where", ["root", "agent", "tool"])
@@ -182,3 +196,30 @@ def test_quoted_results_are_paired_by_id_and_an_unanswered_request_is_no_call():
     ]
     tools = {call.name: (call.iteration, call.result_chars) for call in only_run(spans).calls if call.kind == "tool"}
     assert tools == {"read": (1, 1), "list": (1, 2)}
+
+
+def test_an_agent_that_outlives_the_request_that_started_it_is_still_running():
+    assert only_run([span(end=1), model(MISSING, 2)]).run["ended_at"] is None
+
+
+MAKERS = {
+    "agent": agent,
+    "model": model,
+    "tool": tool,
+    "other": span,
+}
+TREES = st.lists(st.tuples(st.sampled_from(sorted(MAKERS)), st.integers(-2, 20), st.integers(0, 9), st.integers(0, 9)))
+
+
+@given(TREES, st.randoms())
+def test_any_tree_in_any_order_gives_one_ledger_with_each_call_in_it_once(tree, random):
+    spans, calls = [], set()
+    for kind, parent, start, length in tree:
+        parents = [span for span in spans if span.span_id not in calls] + [None, MISSING, ALSO_MISSING]
+        spans.append(MAKERS[kind](parents[parent % len(parents)], start, start + length))
+        calls |= {spans[-1].span_id} if kind == "model" else set()
+    runs = ledger(spans)
+    entered = [f"{call.span_id:016x}" for rows in runs.values() for call in rows.calls if call.kind == "model"]
+    assert sorted(entered) == sorted(calls)
+    random.shuffle(spans)
+    assert ledger(spans) == runs

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import textwrap
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -9,7 +10,7 @@ from typing import Annotated, Any
 
 import httpx
 import typer
-from rich.table import Table
+from rich.console import Console
 from rich.text import Text
 
 from loopscope.conventions import PROBE_SERVICE
@@ -23,6 +24,7 @@ from loopscope_cli.terminal import console, counted, inert
 
 _DEFAULT_URL = "http://127.0.0.1:4318"
 _PATIENCE_SECONDS = 60
+_MARGIN = 9
 _STYLES = {"ok": "green", "warning": "yellow", "missing": "yellow", "failed": "bold red"}
 _REFUSALS = {
     "unauthorized": "for a missing or wrong token",
@@ -58,19 +60,17 @@ def doctor(
         api.client.timeout = httpx.Timeout(_PATIENCE_SECONDS, connect=10)
         try:
             for line in _examine(api, seconds, within):
-                screen.print(_shown(line))
+                _show(screen, line)
         except LoopscopeError as error:
-            screen.print(_shown(("failed", str(error))))
+            _show(screen, ("failed", str(error)))
             raise typer.Exit(1) from error
 
 
-def _shown(line: Line) -> Table:
+def _show(screen: Console, line: Line) -> None:
     mark, sentence = line
-    grid = Table.grid()
-    grid.add_column(width=9)
-    grid.add_column(overflow="fold")
-    grid.add_row(Text(mark, _STYLES.get(mark, "bold")), Text(inert(sentence)))
-    return grid
+    lines = textwrap.wrap(inert(sentence), max(screen.width - _MARGIN, 20), break_on_hyphens=False)
+    margin = (mark.ljust(_MARGIN) if lines else "", _STYLES.get(mark, "bold"))
+    screen.print(Text.assemble(margin, f"\n{' ' * _MARGIN}".join(lines)), soft_wrap=True)
 
 
 def _examine(api: Api, seconds: int, within: str) -> Iterator[Line]:

@@ -65,8 +65,11 @@ def _missing(sender: Sender) -> Iterator[tuple[str, str]]:
             f"No verdict on {sender.unverified:,} of {sender.runs:,} runs, which cost per accepted result needs. Set "
             "loopscope.accepted on the run's span, or post to /api/v1/verdicts with the run's id."
         )  # fmt: skip
-    if sender.runs >= _MANY_RUNS and sender.single_calls == sender.runs:
-        yield "enclosing_span", "Each run is one model call. If they are the turns of a loop, open a span around it."
+    if sender.single_calls >= max(_MANY_RUNS, sender.runs / 2):
+        yield "enclosing_span", (
+            f"{sender.single_calls:,} of {sender.runs:,} runs are one model call each. If those are the turns of a "
+            "loop, or second reports of its calls, open a span around the loop."
+        )  # fmt: skip
     elif not sender.tool_results and not sender.checks and sender.model_calls > sender.runs:
         yield "tool_results", (
             "No tool results to judge progress by, so a stuck run may go unnoticed. Turn on the instrumentation's "
