@@ -52,6 +52,7 @@ class Step:
     tokens: int = 0
     context_tokens: int = 0
     cost_usd: float = 0.0
+    tools_hidden: bool = False  # the sender may have called tools, or heard from a person, without saying so
 
 
 @dataclass(frozen=True, slots=True)

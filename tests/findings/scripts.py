@@ -56,7 +56,7 @@ def step_of(number, turn):
         [turn["judge"]] if "judge" in turn else [],
     )
     tokens = turn.get("tokens", 1000)
-    own = ("passed", "score", "kept", "state", "intent", "files", "protected_changed")
+    own = ("passed", "score", "kept", "state", "intent", "files", "protected_changed", "tools_hidden")
     return Step(
         number,
         tools,

@@ -171,3 +171,7 @@ def test_what_is_done_between_declared_waits_is_part_of_the_wait():
 
 def test_one_call_that_edits_another_file_each_time_is_work():
     assert detect([call("edit", "add the licence", "ok", files=[f"m{n}.py"]) for n in range(30)]).findings == []
+
+
+def test_turns_whose_tools_are_not_traced_are_not_idle():
+    assert detect([{"tools_hidden": True}] * 30).findings == []

@@ -16,7 +16,7 @@ class Idling(Rule):
 
     def see(self, turn: Turn, brief: Brief, limits: Thresholds) -> Signal | None:
         step = turn.step
-        if turn.waiting or any(call.use.name for call in turn.calls) or turn.scores.ratchet:
+        if turn.waiting or step.tools_hidden or any(call.use.name for call in turn.calls) or turn.scores.ratchet:
             self._count = 0
             return None
         blind = step.state is None
