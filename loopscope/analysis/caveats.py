@@ -24,7 +24,7 @@ def _caveats(figures: Economics, pending: int) -> Iterator[Caveat]:
         text = f"{_counted(figures.unverified, 'run has', 'runs have')} no verdict"
         text += ", so the cost per result is an upper bound." if figures.cost_per_accepted_bound == "upper" else "."
         if (best := figures.if_unverified_accepted_usd) is not None:
-            text += f" Were all accepted, a result would cost {format_usd(best)}."
+            text += f" Counting such runs as accepted, a result would cost {format_usd(best)}."
         yield Caveat("unverified", text)
     if figures.unpriced_calls:
         text = f"{_counted(figures.unpriced_calls, 'call is', 'calls are')} unpriced"

@@ -50,7 +50,7 @@ def recommend(courses: Courses, budgets: Sequence[Budget], value: float | None) 
         reason = "A ratchet gets no advice on its cap: a lower one would make its results worse, and not lose them."
         return Recommendation(basis="ratchet", reason=reason, current_max_iterations=current)
     if (results := found.successes.sum()) < FEW_RESULTS:
-        reason = f"Too few runs to recommend a cap: that takes {FEW_RESULTS} accepted ones, and there are {results}."
+        reason = f"Too few runs to recommend a cap: that takes {FEW_RESULTS} accepted ones, and it has {results}."
         return Recommendation(basis="too_few_runs", reason=reason, current_max_iterations=current)
     found = found.under(int(np.count_nonzero(found.at_risk)))
     loses = None if current is None else max(0.0, 1 - _share_within(found, current, likely_hidden(found)))

@@ -34,9 +34,10 @@ def savings(
         found.append(("cap", f"Cap runs at turn {cap}", budgets[cap - 1].saved_usd, budgets[cap - 1].lost, cap))
     stopping = figures.stopping
     found.append(("stop", "Stop runs when they are stuck", stopping.spent_after_usd, stopping.accepted_after, None))
-    if carrying:
+    if carrying and carrying.tool_names:
         limit = DEFAULT_TRIM_TOKENS
         found.append(("trim", f"Trim tool output to {limit:,} tokens", carrying.trimmed(limit).saved_usd, None, limit))
+    if carrying:
         found.append(("cache", "Cache the repeated part of each prompt (at best)", carrying.cacheable_usd, 0, None))
     for kind, change, saved, lost, setting in found:
         if saved and saved / cost >= _WORTH_SAYING and saved / cost > (lost or 0) / max(1, figures.accepted):

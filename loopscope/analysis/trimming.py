@@ -66,7 +66,9 @@ class Carrying:
     def trimmed(self, max_tokens: int, context: Context | None = None) -> Trimming:
         """The runs are replayed as they went. With `context`, so is the fitted run that goes the full distance."""
         seen = self.observations
-        cut = np.maximum(0.0, seen.tokens - max_tokens)
+        # Beside tool calls, other growth is more likely a user's message or another prompt than something to trim.
+        sizes = np.where(seen.tool >= 0, seen.tokens, 0) if self.tool_names else seen.tokens
+        cut = np.maximum(0.0, sizes - max_tokens)
         whole = trimmed = None
         if context:
             per_turn = float(cut[seen.after_a_call].sum()) / max(1, self.later_calls) * self.calls_per_turn

@@ -74,7 +74,7 @@ def test_a_loop_that_never_pays_is_told_so():
     value=st.sampled_from([None, None, 30, 300]),
     stated=st.booleans(),
 )
-@example({(4, True): 94_900, (12, True): 200, (30, True): 4_900}, 45, None, True)  # a second wave, long after the first
+@example({(7, True): 94_900, (12, True): 200, (30, True): 4_900}, 45, None, True)  # a second wave, long after the first
 def test_following_the_advice_and_asking_again_never_lowers_it(fates, cap, value, stated):
     first = advice(fates, cap, value, stated).max_iterations
     if first is not None and first <= cap:

@@ -68,3 +68,12 @@ def test_money_spent_after_advice_to_stop_is_summed(ledger):
     ledger.log("stuck", run(paid(*[1] * 12, **failing), False))
     stopping = ledger.loop("stuck").stopping
     assert (stopping.advised_runs, stopping.spent_after_usd) == (1, 12 - ledger.run("stuck-0")["stop_iteration"])
+
+
+def test_growth_with_no_tool_call_is_trimmed_only_in_a_loop_that_sends_none(ledger):
+    first, *later = growing(6)
+    ledger.log("toolless", run(growing(6)))
+    ledger.log("chatty", run([first | READ, *later]))
+    toolless, chatty = (ledger.loop(name, trim=400).detail for name in ("toolless", "chatty"))
+    assert (toolless.trimming.full_run_trimmed_tokens, chatty.trimming.saved_tokens) == (20_400, 2_600 * 5)
+    assert "trim" not in {saving.kind for saving in toolless.savings}

@@ -47,11 +47,11 @@ def _facts(loop: Json) -> Iterator[tuple[str, str]]:
     if loop["cost_by_category"]:
         yield "Cost", f"{format_usd(loop['cost_usd'])}: {_amounts(loop['cost_by_category'])}"
     if len(loop["cost_per_accepted_by_category"]) > 1:
-        yield "A result", _amounts(loop["cost_per_accepted_by_category"])
+        yield "Per result", _amounts(loop["cost_per_accepted_by_category"])
     if loop["cost_per_accepted_usd"]:
         by_status = loop["cost_per_accepted_by_status"]
         yield (
-            "Paid for",
+            "Per result",
             _amounts({label: by_status[status] for status, label in _STATUSES.items() if by_status[status]}),
         )
     yield from _particulars(loop)
