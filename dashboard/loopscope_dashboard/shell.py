@@ -40,11 +40,15 @@ def navigation(view: View) -> Node:
     here, loops = view.address, view.loops()
     in_loop = here.path.startswith("/loop/")
 
-    def place(label: str, drawing: str, address: Address, chosen: bool, tally: Node = None) -> Node:
-        return link([icon(drawing), text("words", label, title=label), tally], address, "place" + " on" * chosen)
+    def place(label: str, drawing: str | None, address: Address, chosen: bool, tally: Node = None) -> Node:
+        return link(
+            [icon(drawing) if drawing else None, text("words", label, title=label), tally],
+            address,
+            "place" + " on" * chosen,
+        )
 
     running = _tally(sum(loop.running for loop in loops), "running", "live run")
-    alerts = _tally(sum(view.open_alerts().values()), "warn", "open alert")
+    alerts = _tally(len(view.open_alerts), "warn", "open alert")
     places = box(
         "places",
         place("Overview", "overview", here.to("/", loop=None), here.path == "/"),
@@ -55,7 +59,7 @@ def navigation(view: View) -> Node:
     busiest = sorted(sorted(loops, key=lambda loop: -loop.runs)[:_LISTED_LOOPS], key=lambda loop: loop.name)
     tab = here.path if in_loop else "/loop/cost"
     listed = [
-        place(name, "loop", here.to(tab, loop=name), in_loop and here.get("loop") == name)
+        place(name, None, here.to(tab, loop=name), in_loop and here.get("loop") == name)
         for name in (loop.name for loop in busiest)
     ]
     return [places, box("loop-places", html.H2("Loops"), *listed) if listed else None]

@@ -59,9 +59,10 @@ class View:
     def loops(self) -> list[browse.LoopActivity]:
         return self.until_any_change("loops", lambda: browse.loops(self.store))
 
-    def open_alerts(self) -> dict[str | None, int]:
+    @cached_property
+    def open_alerts(self) -> list[alerts.Key]:
         with self.store.reading() as session:
-            return alerts.open_counts(session)
+            return list(alerts.open_ids(session))
 
     def until_any_change(self, question: Hashable, compute: Callable[[], T]) -> T:
         return self.memo.get(question, self.stamp, compute)

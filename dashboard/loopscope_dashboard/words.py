@@ -20,11 +20,11 @@ def compact(number: float | None) -> str:
     """Three significant digits from ten thousand up: 12.3k, 4.5M."""
     if number is None:
         return UNKNOWN
+    if abs(number) < 10_000:
+        return f"{number:,.0f}"
     rounded = float(f"{number:.3g}")
-    for size, unit, least in ((1e12, "T", 1e12), (1e9, "B", 1e9), (1e6, "M", 1e6), (1e3, "k", 1e4)):
-        if abs(rounded) >= least:
-            return f"{rounded / size:g}{unit}"
-    return f"{number:,.0f}"
+    size, unit = next(each for each in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")) if abs(rounded) >= each[0])
+    return f"{rounded / size:g}{unit}"
 
 
 def percent(share: float | None) -> str:

@@ -1,6 +1,6 @@
 """Short tables and bars in plain HTML, and AG Grid for long ones."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +11,16 @@ from loopscope_dashboard.address import Address
 from loopscope_dashboard.parts.cards import Node, attributes, box, link, text
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[Node]], classes: str = "") -> Node:
-    """A heading that starts with ">" is a column of numbers, set to the right."""
-    columns = [(heading.lstrip(">"), "number" if heading.startswith(">") else None) for heading in headings]
-    head = html.Tr([html.Th(name, className=kind, scope="col") for name, kind in columns])
+def table(headings: Sequence[str], rows: Sequence[Sequence[Node]], classes: str = "") -> Node:
+    """A heading that starts with ">" is a column of numbers, set to the right. Empty columns are left out."""
+    columns = [
+        (at, heading.lstrip(">"), "number" if heading.startswith(">") else None)
+        for at, heading in enumerate(headings)
+        if any(row[at] is not None for row in rows)
+    ]
+    head = html.Tr([html.Th(name, className=kind, scope="col") for _, name, kind in columns])
     body = [
-        html.Tr(
-            [
-                html.Td(cell, className=kind, **attributes({"data-label": name}))
-                for cell, (name, kind) in zip(row, columns, strict=True)
-            ]
-        )
+        html.Tr([html.Td(row[at], className=kind, **attributes({"data-label": name})) for at, name, kind in columns])
         for row in rows
     ]
     return box("table-frame", html.Table([html.Thead(head), html.Tbody(body)], className=f"table {classes}"))

@@ -30,7 +30,7 @@ def page(view: View) -> Page:
         )
     tabs = controls.tabs([(label, here.to(path), path == here.path) for path, (label, _) in TABS.items()])
     tabs.children.append(link("Runs", here.to("/runs"), ""))
-    alerts = view.open_alerts().get(name)
+    alerts = sum(alert.loop == name for alert in view.open_alerts)
     marks = [
         link(badge(f"{activity.running:,} live", "running"), here.to("/runs", status="running"), "")
         if activity.running

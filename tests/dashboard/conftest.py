@@ -1,0 +1,30 @@
+import pytest
+
+from loopscope_cli import demo
+from tests.dashboard.visitor import Visitor
+from tests.serving import Server, eventually
+
+
+@pytest.fixture(scope="package")
+def demo_server(tmp_path_factory):
+    """The demo's history. A test that changes figures does so in a loop of its own."""
+    running = Server(tmp_path_factory.mktemp("demo"), config=demo.CONFIG.read_text()).start()
+    demo.fill(running.url)
+    eventually(lambda: running.sql("from alerts where rule = 'drift.acceptance'"))
+    yield running
+    running.kill()
+
+
+@pytest.fixture
+def visit(browser):
+    """visit(server, address, **options of a browser context). The test fails on any error or outside request."""
+    visitors = []
+
+    def open_at(server, address, **options):
+        visitors.append(Visitor(browser, server.url, **options))
+        return visitors[-1].open(address)
+
+    yield open_at
+    for visitor in visitors:
+        visitor.page.context.close()
+        assert visitor.faults == []
