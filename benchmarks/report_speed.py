@@ -11,13 +11,14 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from loopscope.config import Config
 from loopscope.report import Reports
 from loopscope.selection import Selection
 from loopscope.store import Store, settings
-from loopscope_cli.in_process import in_process
+from loopscope_cli.connection import connect
 
 FILL = """
 create temp table fleet as
@@ -82,7 +83,7 @@ def fill(store: Store, runs: int) -> None:
         cursor.execute("checkpoint")
 
 
-def seconds(work: Callable[[], object], repeats: int = 7) -> tuple[float, float]:
+def seconds(work: Callable[[], object], repeats: int = 5) -> tuple[float, float]:
     """The median on the clock and of the processor, after one run that warms up."""
     work()
     timings = []
@@ -93,36 +94,23 @@ def seconds(work: Callable[[], object], repeats: int = 7) -> tuple[float, float]
     return statistics.median(each[0] for each in timings), statistics.median(each[1] for each in timings)
 
 
-def measure(store: Store) -> None:
-    reports, loop = Reports(store, Config()), Selection("fix-tests")
+def dashboard_parts(store: Store) -> dict[str, tuple[float, float]]:
+    reports = Reports(store, Config())
 
     def baseline() -> None:
         with store.cursor() as cursor:
             cursor.execute(BASELINE).fetchall()
 
-    with in_process(store, None) as client:
+    parts = (reports.summaries, reports.over_time, reports.callees, reports.carrying, reports.savings)
+    return {"baseline": seconds(baseline)} | {part.__name__: seconds(partial(part, Selection())) for part in parts}
 
-        def route(path: str, **parameters: str) -> Callable[[], object]:
-            return lambda: client.get(f"/api/v1/{path}", params={"loop": "fix-tests", **parameters}).raise_for_status()
 
-        timings = {
-            name: seconds(work)
-            for name, work in {
-                "baseline: one SQL pass": baseline,
-                "a loop's report": route("report"),
-                "with --by team": route("report", by="team"),
-                "with --detail": route("report", detail="true"),
-                "compare": route("compare"),
-                "loops at a glance": lambda: reports.summaries(Selection()),
-                "over time": lambda: reports.over_time(loop),
-                "carried observations": lambda: reports.carrying(loop),
-                "savings": lambda: reports.savings(Selection()),
-            }.items()
+def routes(path: Path) -> dict[str, tuple[float, float]]:
+    with connect(None, path) as api:
+        return {
+            route: seconds(partial(api.request, "GET", f"/api/v1/{route}"))
+            for route in ("report?loop=fix-tests", "report?by=team", "report?detail=true", "compare")
         }
-    floor = timings["baseline: one SQL pass"][0]
-    print(f"{'':26}{'seconds':>8}{'CPU':>8}{'ratio':>8}")
-    for name, (wall, processor) in timings.items():
-        print(f"{name:26}{wall:8.3f}{processor:8.3f}{wall / floor:8.1f}")
 
 
 def main() -> None:
@@ -132,9 +120,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         store = Store(Path(folder) / "loopscope.duckdb")
         fill(store, runs)
-        print(f"{runs:,} simulated runs")
-        measure(store)
+        timings = dashboard_parts(store)
         store.close()
+        timings |= routes(store.path)
+    print(f"{f'{runs:,} simulated runs':26}{'seconds':>8}{'CPU':>8}{'ratio':>8}")
+    for name, (wall, processor) in timings.items():
+        print(f"{name:26}{wall:8.3f}{processor:8.3f}{wall / timings['baseline'][0]:8.1f}")
 
 
 if __name__ == "__main__":

@@ -11,8 +11,9 @@ from loopscope.config import LedgerConfig
 from loopscope.pricing import PriceList
 from loopscope.report import splits
 from loopscope.report.carrying import MOST_CALLS, carrying
-from loopscope.report.comparing import compare, unknown_loop
+from loopscope.report.comparing import compare
 from loopscope.report.loops import loop_reports, summed_up
+from loopscope.report.mistyped import check_split, unknown_loop
 from loopscope.report.shapes import Comparison, Detail, Group, LoopReport, Period, Report, Summary
 from loopscope.report.splits import Every
 from loopscope.selection import Selection
@@ -87,7 +88,7 @@ class Reports:
         with self._store.reading() as session:
             loops = loop_reports(session, self._config, selection)
             if by and any(loop.runs for loop in loops):
-                splits.check_split(session, selection, by)
+                check_split(session, selection, splits.split_by(by))
                 split = splits.groups(session, self._config, selection, by)
                 for index, loop in enumerate(loops):
                     groups, left_out = split.get(loop.loop, ([], 0))

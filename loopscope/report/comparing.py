@@ -7,8 +7,9 @@ from loopscope.analysis.economics import economics
 from loopscope.analysis.totals import Totals
 from loopscope.config import LedgerConfig
 from loopscope.errors import InvalidInputError
+from loopscope.report.mistyped import check_split, choices, unknown_loop
 from loopscope.report.shapes import Comparison, Group
-from loopscope.report.splits import check_split, choices, split_by
+from loopscope.report.splits import split_by
 from loopscope.selection import Selection
 from loopscope.store import Session, reports
 
@@ -22,10 +23,11 @@ def compare(
         values = sorted(loop for loop, each in summed.items() if each.totals.runs)
     else:
         selection = replace(selection, loop=_the_loop(session, selection))
-        check_split(session, selection, by)
-        groups = reports.totals(session, selection, split_by(by), each_tokens=True)
+        split = split_by(by)
+        check_split(session, selection, split)
+        groups = reports.totals(session, selection, split, each_tokens=True)
         summed = {each.value: each for each in groups if each.value is not None}
-        values = reports.values(session, selection, split_by(by))
+        values = reports.values(session, selection, split)
     sides: list[tuple[Group, Totals]] = []
     for value in _pair(by, values, first, second):
         loop, *_, totals = summed[value]
@@ -52,12 +54,6 @@ def _the_loop(session: Session, selection: Selection) -> str:
     if loops:
         raise InvalidInputError(f"Name the loop to compare within. {choices('', loops)}")
     raise InvalidInputError(unknown_loop(session, selection) or "No runs are selected, so there is nothing to compare.")
-
-
-def unknown_loop(session: Session, selection: Selection) -> str | None:
-    if selection.loop is None or selection.loop in (known := reports.known_loops(session)):
-        return None
-    return f"There is no loop {selection.loop!r}. {choices(selection.loop, known)}"
 
 
 def _pair(by: str, values: list[str], first: str | None, second: str | None) -> tuple[str, str]:

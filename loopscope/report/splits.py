@@ -1,14 +1,11 @@
 """A loop's figures by version, model, tag or period."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from datetime import UTC, datetime
-from difflib import get_close_matches
 from typing import Literal
 
 from loopscope.analysis.economics import economics
 from loopscope.config import LedgerConfig
-from loopscope.errors import InvalidInputError
 from loopscope.report.shapes import Group, Period
 from loopscope.selection import Selection
 from loopscope.store import Session, reports
@@ -16,7 +13,6 @@ from loopscope.store import Session, reports
 Every = Literal["hour", "day", "week", "month"]
 
 MOST_GROUPS = 200  # of one loop
-_MOST_NAMED = 12
 
 
 def split_by(by: str) -> reports.Split:
@@ -24,22 +20,6 @@ def split_by(by: str) -> reports.Split:
     if by in ("version", "model"):
         return reports.Split("version" if by == "version" else "model")
     return reports.Split("tag", by.removeprefix("tag."))
-
-
-def check_split(session: Session, selection: Selection, by: str) -> None:
-    split = split_by(by)
-    if split.kind == "tag" and split.key not in (keys := reports.tag_keys(session, selection)):
-        raise InvalidInputError(f"No selected run has a tag {split.key!r}. {choices(by, ['version', 'model', *keys])}")
-
-
-def choices(given: str, known: Sequence[str]) -> str:
-    """The sentence that follows a name which does not exist."""
-    close = get_close_matches(given[:200], known, n=1) or [name for name in known if given.lower() in name.lower()]
-    if len(close) == 1:
-        return f"Did you mean {close[0]!r}?"
-    names = close or known
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return f"Choose from {', '.join(map(repr, names[:_MOST_NAMED]))}{more}." if names else "There are none yet."
 
 
 def groups(session: Session, config: LedgerConfig, selection: Selection, by: str) -> dict[str, tuple[list[Group], int]]:
