@@ -9,6 +9,8 @@ from loopscope.store.alerts import Key
 from loopscope.store.keys import key_of
 from loopscope.store.session import Session
 
+_DAY = 86_400 * 10**6
+
 
 class Mark(NamedTuple):
     """How far the ledger has come."""
@@ -63,6 +65,11 @@ def unsent_because(session: Session, run_id: str) -> str | None:
     """Why an alert that this run decides is only recorded, if it is."""
     rows = session.rows("watch.unsent_because", {"key": key_of(run_id)})
     return rows[0][0] if rows else None
+
+
+def newly_judged(session: Session, run_id: str) -> bool:
+    """Whether it arrived as it ran, and its verdict came or stopped being pending within the last day."""
+    return any(judged for (judged,) in session.rows("watch.newly_judged", {"key": key_of(run_id), "day": _DAY}))
 
 
 def stuck_runs(session: Session) -> list[StuckRun]:

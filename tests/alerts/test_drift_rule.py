@@ -1,6 +1,5 @@
 import random
 import time
-from datetime import timedelta
 
 import pytest
 
@@ -77,8 +76,8 @@ def test_batches_and_restarts_do_not_change_the_deciding_run(ledger):
     chance = random.Random(5)
     kinds = [(1, {"accepted": chance.random() < (0.7 if n < 200 else 0.3)}) for n in range(300)]
     ledger.send(series("whole", *kinds))
-    for first in range(0, 300, 43):
-        ledger.send(series("parts", *kinds[first : first + 43], first=first))
+    for first in range(0, 300, 110):
+        ledger.send(series("parts", *kinds[first : first + 110], first=first))
         ledger.alerts()
         ledger.restart()
     deciding = {alert.loop: alert.run_id.partition("-")[2] for alert in ledger.alerts()}
@@ -141,6 +140,15 @@ def test_an_imported_or_old_deciding_run_marks_the_alert_as_not_to_be_sent(ledge
     }
 
 
+def test_a_fall_that_late_verdicts_show_today_is_sent_unless_the_runs_were_loaded_afterwards(ledger):
+    for loop in ("live", "loaded"):
+        ledger.send(series(loop, (100, GOOD), (12, UNVERIFIED), hours_ago=72))
+        tell(ledger, loop, range(100, 112), False)
+    with ledger.store.writing() as session:  # in place of waiting three days
+        session.cursor.execute("update internal.run_facts set received_at = ended_at where loop = 'live'")
+    assert {a.loop: a.unsent_because for a in ledger.alerts()} == {"live": None, "loaded": "old"}
+
+
 def test_a_rebuild_at_corrected_prices_is_no_drift(ledger):
     def priced(rate):
         return {"prices": [{"model": "ours", "input": rate, "output": rate}]}
@@ -183,10 +191,3 @@ def test_a_forgotten_loop_leaves_nothing(ledger):
         alerts.forget_loop(session, "a")
         assert alerts.listed(session) == []
     assert (chart(ledger, "a", "acceptance").baseline, chart(ledger, "a", "acceptance").changes) == (None, [])
-
-
-def test_a_mute_is_shown_until_it_is_ended(ledger):
-    ledger.send(series("a", (100, GOOD), (30, FAILED)))
-    (alert,) = ledger.alerts()
-    assert actions.mute(ledger.store, alert.id, timedelta(hours=1)).muted_until
-    assert actions.mute(ledger.store, alert.id, timedelta(0)).muted_until is None

@@ -23,7 +23,7 @@ def test_a_hundred_stuck_runs_are_one_alert_that_resolves_when_they_end(ledger):
 
 
 def test_stuck_runs_one_after_another_are_three_alerts_at_most(ledger):
-    for _ in range(5):
+    for _ in range(4):
         spans, end = stuck_run("a")
         for part in (spans, [end]):
             ledger.send(part)

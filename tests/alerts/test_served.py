@@ -1,9 +1,11 @@
 """The real server, with receivers on loopback."""
 
 import json
+from contextlib import closing
 
 from standardwebhooks import Webhook
 
+from loopscope.store import Store, alerts
 from tests.alerts.listening import HANG, SECRET
 from tests.alerts.loops import run, series
 from tests.serving import eventually, loopscope
@@ -60,5 +62,6 @@ def test_an_import_with_no_server_records_its_alerts(tmp_path):
     log, db = tmp_path / "runs.jsonl", tmp_path / "runs.duckdb"
     log.write_text("\n".join(json.dumps({"id": n, "loop": "a", "accepted": n < 100, "steps": []}) for n in range(130)))
     assert loopscope("import", log, "--db", db).returncode == 0
-    (alert,) = json.loads(loopscope("alerts", "--db", db, "list", "--json").stdout)["alerts"]
-    assert (alert["rule"], alert["unsent_because"]) == ("drift.acceptance", "import")
+    with closing(Store(db)) as store, store.reading() as session:
+        (alert,) = alerts.listed(session)
+    assert (alert.rule, alert.unsent_because) == ("drift.acceptance", "import")

@@ -69,9 +69,8 @@ class Message:
         if self.event == RESOLVED:
             lines = [_RESOLUTIONS[alert.resolution or "cleared"], _inert(f"It was: {alert.summary}")]
         else:
-            lines = [
-                _inert(line) for line in (alert.summary, *alert.evidence["notes"]) if line not in alert.summary[1:]
-            ]
+            notes = [note for note in alert.evidence["notes"] if note not in alert.summary]
+            lines = [_inert(line) for line in (alert.summary, *notes)]
             lines += [f"Example: {self._page('run', run_id)}" for run_id in alert.evidence["examples"]]
         return "\n".join([*lines, self._page("alerts", alert.id)])
 

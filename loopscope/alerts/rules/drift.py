@@ -53,7 +53,9 @@ class Drift(Rule):
             if news:
                 with self.store.writing() as session:
                     _record(session, news)
-            self._due = {loop: at for loop, at in self._due.items() if loop not in some} | due
+            for loop in some:
+                self._due.pop(loop, None)
+            self._due |= due
 
     def _read(
         self, session: Session, loops: list[str], now: int

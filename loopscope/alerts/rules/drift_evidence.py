@@ -51,7 +51,10 @@ def opening_for(session: Session, loop: str, measure: Measure, found: Found, run
         "examples": _examples(measure, found, runs),
     }
     summary = " ".join([_headline(loop, measure, change), *[cause.sentence for cause in suspects[:1]]])
-    return Opening(Key(measure.rule, loop), summary, evidence, run_id, watch.unsent_because(session, run_id))
+    unsent = watch.unsent_because(session, run_id)
+    if unsent == "old" and measure.is_rate and watch.newly_judged(session, run_id):
+        unsent = None  # or a loop whose verdicts take a week could never be heard of
+    return Opening(Key(measure.rule, loop), summary, evidence, run_id, unsent)
 
 
 def _headline(loop: str, measure: Measure, change: Change) -> str:

@@ -19,6 +19,11 @@ select distinct loop from internal.run_facts where run_id in (
 -- name: unsent_because
 select internal.unsent_because(origin, last_span_at) from internal.run_facts where run_key = $key;
 
+-- name: newly_judged
+select epoch_us(received_at) - epoch_us(ended_at) < $day
+    and greatest(epoch_us(ended_at) + verdict_within_us, epoch_us(outside_received_at)) > epoch_us(now()) - $day
+from internal.run_states where run_key = $key;
+
 -- name: any_stuck
 select count(*) > 0 from internal.run_facts where stop_iteration is not null and ended_at is null;
 
