@@ -3,7 +3,8 @@
     python -m benchmarks.dashboard_speed [--spans 2000000] [--keep FOLDER]
 
 The server is the real one, filled over OTLP. A page is timed just after runs of its loop have ended, so that nothing
-that it remembered still holds, and then again with nothing changed. The baseline is one SQL pass over runs and calls.
+that it remembered still holds. "replays" is the longest second request, which brings the savings, the trimming what-if
+or the backtest. The baseline is one SQL pass over runs and calls.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import statistics
 import tempfile
 import threading
 import time
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 
@@ -60,24 +62,25 @@ def timed(server, work):
     return time.perf_counter() - began, sum(process.cpu_times()[:2]) - used
 
 
-def open_page(server, address):
-    assert "Cannot show this" not in words(ask(server.http, address)), server.log
+def open_page(server, address, hurried=False):
+    assert "Cannot show this" not in words(ask(server.http, address, hurried=hurried)), server.log
 
 
 def time_pages(traffic):
     server = traffic.server
-    base = min(timed(server, lambda: server.sql(BASELINE))[0] for _ in range(REPEATS))
-    print(f"baseline: {base:.3f} s\n{'page':40}{'first':>8}{'changed':>9}{'(cpu)':>8}{'× base':>8}{'unchanged':>11}")
+    base = min(timed(server, partial(server.sql, BASELINE))[0] for _ in range(REPEATS))
+    print(f"baseline: {base:.3f} s\n{'seconds':38}{'page':>7}{'(cpu)':>7}{'× base':>8}{'replays':>9}{'unchanged':>11}")
     ask(server.http, "/nowhere")  # imports Dash
     for address in PAGES:
-        first, changed = timed(server, lambda: open_page(server, address))[0], []  # noqa: B023
+        whole, firsts, rests = partial(open_page, server, address), [], []
         for _ in range(REPEATS):
             traffic.send(1)
             time.sleep(1)  # the alert rules run too, and are not what is measured
-            changed.append(timed(server, lambda: open_page(server, address)))  # noqa: B023
-        clock, cpu = (statistics.median(each) for each in zip(*changed, strict=True))
-        same = timed(server, lambda: open_page(server, address))[0]  # noqa: B023
-        print(f"{address:40}{first:8.2f}{clock:9.2f}{cpu:8.2f}{clock / base:8.1f}{same:11.2f}", flush=True)
+            firsts.append(timed(server, partial(whole, hurried=True)))
+            rests.append(timed(server, whole)[0])
+        clock, cpu = (statistics.median(each) for each in zip(*firsts, strict=True))
+        same = timed(server, partial(whole, hurried=True))[0]
+        print(f"{address:38}{clock:7.2f}{cpu:7.2f}{clock / base:8.1f}{max(rests):9.2f}{same:11.2f}", flush=True)
 
 
 def acknowledgements(traffic, count=100):

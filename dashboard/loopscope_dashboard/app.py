@@ -47,10 +47,11 @@ def build(store: Store, config: Config) -> WSGIApplication:
     def show(asked: dict[str, Any]) -> tuple[object, object, object]:
         stamp = browse.stamp(store)
         zone = words.zone_of(asked["zone"], asked["minutes_east"])
-        view = View(store, config, reports, memo, stamp, Address.parse(asked["address"]), zone, asked["origin"])
+        address = Address.parse(asked["address"])
+        view = View(store, config, reports, memo, stamp, address, zone, asked["origin"], asked["hurried"])
         page = pages.page_at(view)
-        shown = {"stamp": stamp, "title": page.title, "live": page.live, "serial": asked["serial"]}
-        return shell.navigation(view), shell.content(view, page), shown
+        shown = {"stamp": stamp, "title": page.title, "live": page.live, "whole": not view.left_out}
+        return shell.navigation(view), shell.content(view, page), shown | {"serial": asked["serial"]}
 
     controls = {"parameter": ALL, "default": ALL}
     for function, *watched in (

@@ -42,3 +42,8 @@ class Memo:
                 entry.answer = (data, compute())
                 entry.made_at, entry.took = now, time.monotonic() - now
             return cast(T, entry.answer[1])
+
+    def last(self, question: Hashable) -> object:
+        """Whatever the data is now; None if there is no answer yet."""
+        entry = self._entries.get(question)
+        return entry.answer[1] if entry and entry.answer else None

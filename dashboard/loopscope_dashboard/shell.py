@@ -13,7 +13,9 @@ _THEME = {"fontFamily": "var(--sans)", "fontFamilyMonospace": "var(--mono)", "de
 
 
 def frame() -> Node:
-    brand = link([html.Img(src="/assets/logo.svg", alt="Loopscope", width=22), text("words", "Loopscope")], Address("/"), "brand")  # fmt: skip
+    brand = link(
+        [html.Img(src="/assets/logo.svg", alt="Loopscope", width=22), text("words", "Loopscope")], Address("/"), "brand"
+    )
     theme = dmc.ColorSchemeToggle(
         lightIcon=icon("moon"),
         darkIcon=icon("sun"),

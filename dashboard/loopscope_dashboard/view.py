@@ -1,10 +1,10 @@
 """What a page is made from, and what it gives back."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from functools import cached_property
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from loopscope.config import Config
 from loopscope.report import Reports
@@ -17,8 +17,8 @@ from loopscope_dashboard.parts.cards import Node
 
 T = TypeVar("T")
 
-# For answers that come from a sample of the runs, and so hardly move with one more: a tenth of a core at most.
-SAMPLED_PATIENCE = 10
+_REPLAY_PATIENCE = 10  # so each takes a tenth of a core at most
+_QUICK_TO_REPLAY = 2_000  # runs in the database
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class View:
     address: Address
     zone: tzinfo
     origin: str  # the server's address, as the viewer's browser knows it
+    hurried: bool = False  # the viewer is waiting, and will ask again for what is left out
+    left_out: list[Hashable] = field(default_factory=list)
 
     @cached_property
     def selection(self) -> Selection:
@@ -67,9 +69,22 @@ class View:
     def until_any_change(self, question: Hashable, compute: Callable[[], T]) -> T:
         return self.memo.get(question, self.stamp, compute)
 
-    def of_selected_runs(self, question: Hashable, compute: Callable[[Selection], T], patience: float = 0) -> T:
+    def of_selected_runs(self, question: Hashable, compute: Callable[[Selection], T]) -> T:
         """For heavy work. Other loops' spans, and the turns of live runs, leave the answer standing."""
-        return self.memo.get((question, self.filters), self._fingerprint, lambda: compute(self.selection), patience)
+        return self.memo.get((question, self.filters), self._fingerprint, lambda: compute(self.selection))
+
+    def replayed(self, question: Hashable, compute: Callable[[Selection], T]) -> T | None:
+        """For the heaviest work, which replays a sample of the runs and so hardly moves with one more.
+
+        On a large database a hurried viewer gets the last answer, or None, and the rest of the page does not wait.
+        """
+        key = (question, self.filters)
+        if sum(loop.runs for loop in self.loops()) <= _QUICK_TO_REPLAY:
+            return self.of_selected_runs(question, compute)
+        if self.hurried:
+            self.left_out.append(question)
+            return cast("T | None", self.memo.last(key))
+        return self.memo.get(key, self._fingerprint, lambda: compute(self.selection), _REPLAY_PATIENCE)
 
     @cached_property
     def _fingerprint(self) -> int:

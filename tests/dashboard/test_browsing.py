@@ -128,7 +128,8 @@ def test_a_live_run_grows_without_losing_scroll_zoom_selection_or_typing(visit, 
     page.get_by_placeholder("Reason (optional)").fill("half a thought")
     page.locator(".span summary").first.click()
     page.evaluate("scrollTo(0, 200); getSelection().selectAllChildren(document.querySelector('h1'))")
-    state = """() => [scrollY, String(getSelection()), document.querySelector('#cost .js-plotly-plot').layout.xaxis.range,
+    state = """() => [scrollY, String(getSelection()),
+        document.querySelector('#cost .js-plotly-plot').layout.xaxis.range,
         document.querySelector('[name=reason]').value, document.querySelector('.span').open]"""
     before = page.evaluate(state)
     assert before[2][0] > 2

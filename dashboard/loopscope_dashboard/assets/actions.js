@@ -78,7 +78,7 @@
       const target = points.find((point) => point.customdata || point.data.meta?.address);
       if (!target) return;
       const { address, parameter, anchor } = target.data.meta ?? {};
-      if (parameter) loopscope.go({ [parameter]: target.customdata }, { anchor });
+      if (parameter) loopscope.go({ [parameter]: target.customdata }, { hash: anchor });
       else loopscope.visit(address ?? target.customdata);
     });
   });

@@ -2,7 +2,8 @@
 (() => {
   const POLL_MS = 2000;
   const REST_PER_WORK = 5; // a page that is slow to make is refreshed less often, so ingest keeps its share
-  const PATIENCE_MS = 30000;
+  const LONGEST_REST_MS = 30000;
+  const PATIENCE_MS = 120000; // after which a request counts as lost
   const root = document.documentElement;
   const here = () => location.pathname + location.search;
   let serial = 0;
@@ -10,28 +11,31 @@
   let restUntil = 0;
   let shown = null;
   let pressed = false;
+  let anchor = ""; // the card to scroll to, once it is there
 
-  function ask() {
+  function ask(hurried = false) {
     askedAt = performance.now();
     const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
     const minutes_east = -new Date().getTimezoneOffset();
-    const data = { address: here(), origin: location.origin, zone, minutes_east, serial: ++serial };
+    const data = { address: here(), origin: location.origin, zone, minutes_east, hurried, serial: ++serial };
     dash_clientside.set_props("asked", { data });
   }
 
   function reload() {
     root.dataset.loading = "";
-    ask();
+    delete root.dataset.shown;
+    anchor = location.hash.slice(1);
+    ask(true);
   }
 
   // A value of null or "" removes the parameter, and a list repeats it.
-  function go(changes, { replace = false, anchor = "" } = {}) {
+  function go(changes, { replace = false, hash = "" } = {}) {
     const query = new URLSearchParams(location.search);
     for (const [name, value] of Object.entries(changes)) {
       query.delete(name);
       for (const each of [value ?? []].flat()) if (each !== "") query.append(name, each);
     }
-    visit(location.pathname + (query.size ? `?${query}` : "") + (anchor && `#${anchor}`), { replace });
+    visit(location.pathname + (query.size ? `?${query}` : "") + (hash && `#${hash}`), { replace });
   }
 
   function visit(address, { replace = false } = {}) {
@@ -69,14 +73,18 @@
     });
   }
 
+  // Nothing is redrawn under an open menu, or a slider or zoom box that is being dragged.
+  const inUse = () => pressed || document.querySelector("#page [aria-expanded=true]");
+
   async function poll() {
-    const waiting = shown?.serial !== serial && performance.now() - askedAt < PATIENCE_MS;
-    if (!document.hidden && serial && !waiting && !pressed && performance.now() > restUntil) {
+    if (serial && !document.hidden && performance.now() > restUntil) {
       const answer = await fetch("/_stamp").catch(() => null);
       if (answer?.status === 401) return location.reload(); // the session is over: this leads to the sign-in
-      root.dataset.link = answer?.ok ? "live" : "offline";
-      const stale = answer?.ok && shown?.live && (await answer.text()) !== shown.stamp;
-      if (answer?.ok && (shown?.serial === serial ? stale : performance.now() - askedAt >= PATIENCE_MS)) ask();
+      const stamp = answer?.ok && (await answer.text().catch(() => null));
+      const lost = root.dataset.link === "offline" || performance.now() - askedAt > PATIENCE_MS;
+      const due = shown?.serial === serial ? shown.live && stamp !== shown.stamp : lost;
+      root.dataset.link = stamp ? "live" : "offline";
+      if (stamp && due && !inUse()) ask();
     }
     setTimeout(poll, POLL_MS);
   }
@@ -84,18 +92,19 @@
   function arrived(data) {
     if (data?.serial !== serial) return;
     shown = data;
-    restUntil = performance.now() + Math.min(REST_PER_WORK * (performance.now() - askedAt), PATIENCE_MS) - POLL_MS;
+    restUntil = performance.now() + Math.min(REST_PER_WORK * (performance.now() - askedAt), LONGEST_REST_MS) - POLL_MS;
     document.title = `${data.title} · Loopscope`;
-    if ("loading" in root.dataset && location.hash) {
-      setTimeout(() => document.getElementById(location.hash.slice(1))?.scrollIntoView({ block: "nearest" }), 100);
+    if (anchor && data.whole) {
+      setTimeout((id) => document.getElementById(id)?.scrollIntoView({ block: "nearest" }), 100, anchor);
+      anchor = "";
     }
     delete root.dataset.loading;
-    root.dataset.shown = here();
+    if (data.whole) root.dataset.shown = here();
+    else setTimeout(() => shown.serial === serial && ask());
   }
 
-  // Nothing is redrawn under a slider or a zoom box that is being dragged.
   addEventListener("pointerdown", () => (pressed = true), true);
-  for (const name of ["pointerup", "pointercancel", "blur"]) addEventListener(name, () => (pressed = false), true);
+  for (const name of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(name, () => (pressed = false), true);
   setTimeout(poll, POLL_MS);
 
   window.loopscope = { go, visit, reload };

@@ -2,7 +2,7 @@
 
 from dash import html
 
-from loopscope.report.shapes import LoopReport, Period
+from loopscope.report.shapes import Period, Summary
 from loopscope.store.browse.chart_queries import of_selection
 from loopscope_dashboard import trends, words
 from loopscope_dashboard.parts import caveats
@@ -15,7 +15,7 @@ _MOST_LOOPS = 100
 _HEADINGS = ("Loop", ">Cost per result", "Trend", ">Accepted", ">Spend", ">Lost after advice to stop", "Needs you")
 
 
-def loop_table(view: View, loops: list[LoopReport]) -> Node:
+def loop_table(view: View, loops: list[Summary]) -> Node:
     every, periods = trends.steady(view)
     stuck = {loop.name: loop.stuck for loop in view.loops() if loop.stuck}
     needy = {loop.loop for loop in loops} & {*stuck, *(alert.loop for alert in view.open_alerts)}
@@ -34,7 +34,7 @@ def loop_table(view: View, loops: list[LoopReport]) -> Node:
     return card("loops", title, note, shown, sql=of_selection("by_loop", view.selection))
 
 
-def _row(view: View, loop: LoopReport, periods: list[Period], stuck: int) -> list[Node]:
+def _row(view: View, loop: Summary, periods: list[Period], stuck: int) -> list[Node]:
     def to(path: str, label: Node, classes: str = "", **more: str) -> Node:
         return link(label, view.address.to(path, loop=loop.loop, **more), classes)
 
@@ -70,7 +70,7 @@ def _row(view: View, loop: LoopReport, periods: list[Period], stuck: int) -> lis
     ]
 
 
-def _outcomes(loop: LoopReport) -> Node:
+def _outcomes(loop: Summary) -> Node:
     counts = {"accepted": loop.accepted, "rejected": loop.rejected, "unverified": loop.unverified}
     pieces = [html.Span(className=status, style={"flex": runs}) for status, runs in counts.items() if runs]
     return html.Div(pieces, className="outcomes", title=", ".join(f"{n:,} {status}" for status, n in counts.items()))

@@ -5,13 +5,13 @@ from dataclasses import replace
 from math import fsum
 
 from loopscope.analysis.savings import Saving
-from loopscope.report.shapes import LoopReport
+from loopscope.report.shapes import Summary
 from loopscope_dashboard import words
 from loopscope_dashboard.filters import filters, no_runs
 from loopscope_dashboard.pages.loop_table import loop_table
 from loopscope_dashboard.parts import caveats
-from loopscope_dashboard.parts.cards import Node, box, card, figure, figures, icon, link, text
-from loopscope_dashboard.view import SAMPLED_PATIENCE, Page, View
+from loopscope_dashboard.parts.cards import Node, box, card, coming, figure, figures, icon, link, text
+from loopscope_dashboard.view import Page, View
 
 _MOST_SAVINGS = 4
 _EVIDENCE = {
@@ -24,10 +24,10 @@ _EVIDENCE = {
 
 def page(view: View) -> Page:
     chosen = filters(view, of_all_loops=True)
-    loops = view.of_selected_runs("loops", view.reports.loops)
+    loops = view.of_selected_runs("summaries", view.reports.summaries)
     if not loops:
         return Page("Overview", [no_runs(view)], chosen)
-    savings = view.of_selected_runs("savings", lambda runs: view.reports.savings(runs, loops), SAMPLED_PATIENCE)
+    savings = view.replayed("savings", view.reports.savings)
     return Page("Overview", [_headline(view, loops), _savings(view, savings), loop_table(view, loops)], chosen)
 
 
@@ -36,7 +36,7 @@ def _total(amounts: Iterable[float | None]) -> float | None:
     return fsum(known) if known else None
 
 
-def _headline(view: View, loops: list[LoopReport]) -> Node:
+def _headline(view: View, loops: list[Summary]) -> Node:
     runs, accepted = sum(loop.runs for loop in loops), sum(loop.accepted for loop in loops)
     unpriced = caveats.unpriced(sum(x.unpriced_calls for x in loops), sum(x.unpriced_minutes for x in loops))
     advised = sum(loop.stopping.advised_runs for loop in loops)
@@ -62,7 +62,9 @@ def _headline(view: View, loops: list[LoopReport]) -> Node:
     )
 
 
-def _savings(view: View, savings: list[Saving]) -> Node:
+def _savings(view: View, savings: list[Saving] | None) -> Node:
+    if savings is None:
+        return coming("savings", "Working out which changes would save most…")
     if not savings:
         return None
     title = f"One change could have saved {words.usd(savings[0].saved_usd)}"
@@ -74,12 +76,12 @@ def _saving(view: View, saving: Saving) -> Node:
     path, parameter, anchor = _EVIDENCE[saving.kind]
     evidence = view.address.to(path, loop=saving.loop, **({parameter: saving.setting} if parameter else {}))
     lost = saving.results_lost
-    risk = "Its effect on results is not known" if lost is None else f"It loses {words.count(lost, 'result') if lost else 'no results'}"  # fmt: skip
+    risk = "Its effect on results is not known" if lost is None else f"It loses {words.count(lost, 'result')}"
     said = [
         box("value", words.usd(saving.saved_usd), text("muted", f"{words.percent(saving.share)} of the loop's cost")),
         box("strong", saving.change),
         box("muted", saving.loop),
-        box("muted", risk),
+        box("muted", "It loses no results" if lost == 0 else risk),
         box("more", "See the evidence", icon("right")),
     ]
     return link(said, replace(evidence, anchor=anchor), "saving")

@@ -13,21 +13,18 @@ from loopscope_dashboard.parts.cards import Node, box, icon, text
 from loopscope_dashboard.parts.tables import grid
 from loopscope_dashboard.view import Page, View
 
-_KINDS = (
-    "churn", "drifting", "endless", "expensive", "forgetting", "lying", "oscillation", "plateau", "repeating", "weak_check"
-)  # fmt: skip
 _NUMBER = {"type": "rightAligned", "sortingOrder": ["desc", "asc", None]}
 _COLUMNS: dict[str, dict[str, Any]] = {
-    "run_id": {"headerName": "Run", "cellRenderer": "Link", "flex": 4, "minWidth": 170},
-    "status": {"headerName": "Status", "cellRenderer": "Status", "width": 104},
-    "cost": {"headerName": "Cost", "width": 100, **_NUMBER},
-    "iterations": {"headerName": "Turns", "width": 78, **_NUMBER},
-    "tokens": {"headerName": "Tokens", "width": 86, **_NUMBER},
-    "findings": {"headerName": "Findings", "flex": 4, "minWidth": 120, "sortable": False},
-    "loop": {"headerName": "Loop", "cellRenderer": "Link", "flex": 3, "minWidth": 140},
-    "task": {"headerName": "Task", "flex": 2, "minWidth": 110},
-    "version": {"headerName": "Version", "width": 88},
-    "started_at": {"headerName": "Started", "width": 132, "sortingOrder": ["desc", "asc", None]},
+    "run_id": {"headerName": "Run", "cellRenderer": "Link", "initialFlex": 4, "minWidth": 170},
+    "status": {"headerName": "Status", "cellRenderer": "Status", "initialWidth": 104},
+    "cost": {"headerName": "Cost", "initialWidth": 100, **_NUMBER},
+    "iterations": {"headerName": "Turns", "initialWidth": 78, **_NUMBER},
+    "tokens": {"headerName": "Tokens", "initialWidth": 86, **_NUMBER},
+    "findings": {"headerName": "Findings", "initialFlex": 4, "minWidth": 120, "sortable": False},
+    "loop": {"headerName": "Loop", "cellRenderer": "Link", "initialFlex": 3, "minWidth": 140},
+    "task": {"headerName": "Task", "initialFlex": 2, "minWidth": 110},
+    "version": {"headerName": "Version", "initialWidth": 88},
+    "started_at": {"headerName": "Started", "initialWidth": 132, "sortingOrder": ["desc", "asc", None]},
 }
 
 
@@ -75,7 +72,7 @@ def _narrowing(view: View, query: RunQuery) -> Node:
         className="control search",
         **{"aria-label": "Search runs"},
     )
-    kinds = {kind: kind for kind in _KINDS}
+    kinds = {kind: kind for kind in run_list.finding_kinds(view.store)}
     return box(
         "filters", controls.select("finding", "Finding", kinds, query.finding, placeholder="With a finding…"), search
     )

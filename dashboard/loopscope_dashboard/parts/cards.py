@@ -84,6 +84,11 @@ def card(name: str, title: Node, note: Node, *body: Node, sql: str | None = None
     return html.Section([heading, *body], id=name, className="card wide" if wide else "card")
 
 
+def coming(name: str, title: str) -> Node:
+    """Stands in for a card that takes longer than the rest of its page."""
+    return card(name, title, None, dmc.Skeleton(height=132), wide=True)
+
+
 def cards(*each: Node) -> Node:
     return box("cards", *each)
 

@@ -91,7 +91,7 @@ def form(*children: Node, classes: str = "actions") -> Node:
     return html.Form(list(children), className=classes, noValidate=True)
 
 
-def field(name: str, label: str, **native: object) -> Node:
+def field(name: str, label: str, subject: str, **native: object) -> Node:
     return dmc.TextInput(
         id=f"field-{name}",
         name=name,
@@ -99,7 +99,7 @@ def field(name: str, label: str, **native: object) -> Node:
         size="xs",
         autoComplete="off",
         inputProps={"aria-label": label, **native},
-        persistence=True,  # what is being typed outlives a refresh
+        persistence=subject,  # what is being typed outlives a refresh, but does not move to another subject
         persistence_type="memory",
         className=f"field {name}",
     )

@@ -67,11 +67,8 @@ def spans_within(session: Session, run: Row, start_us: int, end_us: int) -> list
     batches = [batch for (batch,) in session.rows("spans.batches_of", traces=traces)]
     # The facts' times are cut to microseconds, both the start and the length.
     bounds = {"batches": batches, "start_ns": start_us * 1000, "end_ns": (end_us + 2) * 1000, "limit": _MOST_SPANS}
-    return [
-        Span(trace, span, parent, name, start, end, error, orjson.loads(said), orjson.loads(resource), scope, (), signal)
-        for trace, span, parent, name, start, end, error, said, resource, scope, signal
-        in session.rows("one_run.spans_within", bounds, traces=traces)
-    ]  # fmt: skip
+    rows = session.run("one_run.spans_within", bounds, traces=traces).to_pylist()
+    return [Span(**row | {part: orjson.loads(row[part]) for part in ("attributes", "resource")}) for row in rows]
 
 
 def _rows_of(run: Row) -> dict[str, object]:

@@ -39,3 +39,8 @@ def find(store: Store, selection: Selection, query: RunQuery) -> RunList:
     if not rows and counts[query.state]:
         return find(store, selection, replace(query, page=-(-counts[query.state] // PAGE_SIZE)))
     return RunList([row | {"findings": findings.get(row["run_id"], [])} for row in rows], query.page, counts)
+
+
+def finding_kinds(store: Store) -> list[str]:
+    with store.reading() as session:
+        return [kind for (kind,) in session.rows("browse.finding_kinds")]

@@ -63,6 +63,9 @@ select (select list(page) from page) as rows, count(*) as every, count(*) filter
     count(*) filter (status = 'pending') as pending
 from matching;
 
+-- name: finding_kinds
+select kind from internal.finding_facts union select 'lying' order by kind;
+
 -- name: findings_of
 select run_id, list(distinct kind order by kind) from findings where run_id in $run_ids::varchar[] group by run_id;
 

@@ -7,9 +7,9 @@ from loopscope.store.browse.chart_queries import of_selection
 from loopscope_dashboard import words
 from loopscope_dashboard.parts import charts as plot
 from loopscope_dashboard.parts import controls
-from loopscope_dashboard.parts.cards import Node, card, facts, figure, figures
+from loopscope_dashboard.parts.cards import Node, card, coming, facts, figure, figures
 from loopscope_dashboard.parts.tables import Bar, bars
-from loopscope_dashboard.view import SAMPLED_PATIENCE, View
+from loopscope_dashboard.view import View
 
 _LIMITS = range(100, 5_001, 100)
 _MOST_TOOLS = 8
@@ -18,7 +18,9 @@ _MOST_TOOLS = 8
 def each(view: View, loop: LoopReport) -> list[Node]:
     if loop.context is None:
         return []
-    carrying = view.of_selected_runs("carrying", view.reports.carrying, SAMPLED_PATIENCE).get(loop.loop)
+    if (replayed := view.replayed("carrying", view.reports.carrying)) is None:
+        return [_growth(view, loop.context), coming("trimming", "Working out what trimming would save…")]
+    carrying = replayed.get(loop.loop)
     if not carrying or not carrying.by_tool():
         return [_growth(view, loop.context)]
     return [_growth(view, loop.context), _carried(view, carrying), _trimming(view, loop, carrying)]
@@ -43,7 +45,8 @@ def _growth(view: View, context: Context) -> Node:
     ]
     growth = context.growth_tokens
     title = f"Context grows by {words.compact(growth)} tokens a turn" if growth >= 1 else "Context does not grow"
-    note = f"Mean input tokens by turn, with a fitted line; from {words.count(turns[0].runs, 'run')} down to {turns[-1].runs:,}"
+    sample = f"{words.count(turns[0].runs, 'run')} on the first turn, {turns[-1].runs:,} on the last"
+    note = f"Mean input tokens by turn, with a fitted line; {sample}"
     full = f"{words.compact(context.full_run_tokens)} tokens"
     if context.full_run_cost_usd is not None:
         full += f", {words.usd(context.full_run_cost_usd)}"
@@ -88,7 +91,7 @@ def _trimming(view: View, loop: LoopReport, carrying: Carrying) -> Node:
     share = trimmed.saved_usd / loop.cost_usd if trimmed.saved_usd is not None and loop.cost_usd else None
     whole, cut = trimmed.full_run_input_tokens, trimmed.full_run_trimmed_tokens
     effect = figures(
-        figure("Saved", words.usd(trimmed.saved_usd), (share and f"{words.percent(share)} of the loop's cost") or ""),
+        figure("Saved", words.usd(trimmed.saved_usd), f"{words.percent(share)} of the loop's cost" if share else ""),
         figure("Input tokens saved", words.compact(trimmed.saved_tokens), f"of {words.compact(loop.input_tokens)}"),
         figure("Outputs trimmed", words.percent(trimmed.trimmed_share), "of all that tools returned"),
         figure("A full-length run", words.compact(cut), f"input tokens, in place of {words.compact(whole)}"),

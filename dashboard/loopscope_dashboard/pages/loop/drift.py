@@ -74,7 +74,8 @@ def _measure(view: View, found: History, versions: dict[str, datetime]) -> Node:
         traces.insert(0, plot.band(times, lows, highs, tone))
         keys.append(("95% interval", f"{tone} band"))
     selection = view.selection
-    note = f"{words.count(sum(point.runs for point in points), 'run')} in order of their start, about {points[0].runs:,} to a point"
+    runs = sum(point.runs for point in points)
+    note = f"{words.count(runs, 'run')} in order of their start, about {runs // len(points):,} to a point"
     if selection.version or selection.tags:
         note += "; of the whole loop, whatever the version and tags"
     alert = next((change.alert_id for change in reversed(found.changes) if change.alert_id), None)

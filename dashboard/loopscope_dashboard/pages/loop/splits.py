@@ -41,10 +41,17 @@ def _outcomes(view: View, loop: LoopReport) -> Node:
     if not (whole := sum(amounts.values())):
         return None
     shown = [
-        Bar(_STATUSES[status], usd, words.usd(usd), words.percent(usd / whole), status, address=view.address.to("/runs", status=status))
+        Bar(
+            _STATUSES[status],
+            usd,
+            words.usd(usd),
+            words.percent(usd / whole),
+            status,
+            address=view.address.to("/runs", status=status),
+        )
         for status, usd in amounts.items()
         if usd
-    ]  # fmt: skip
+    ]
     failed = amounts["rejected"] / whole
     title = f"Failed attempts are {words.percent(failed)} of a result's cost" if failed else "No money went on failures"
     note = "Dollars per accepted result, by how the run that spent them ended"

@@ -6,17 +6,17 @@ from loopscope.report.shapes import LoopReport
 from loopscope.store.browse.chart_queries import of_selection
 from loopscope_dashboard import words
 from loopscope_dashboard.parts import caveats
-from loopscope_dashboard.parts.cards import Node, box, card, code, flags, text
+from loopscope_dashboard.parts.cards import Node, box, card, code, coming, flags, text
 from loopscope_dashboard.parts.tables import stretch, table
-from loopscope_dashboard.view import SAMPLED_PATIENCE, View
+from loopscope_dashboard.view import View
 
 _HEADINGS = ("Rule", ">Runs stopped", ">Results lost", ">Money saved", ">Tokens saved", "")
 
 
 def stopping(view: View, loop: LoopReport) -> Node:
-    (found,) = view.unfiltered().of_selected_runs(
-        "backtest", lambda _: backtest(view.store, view.config, loop.loop), SAMPLED_PATIENCE
-    )
+    found = view.unfiltered().replayed("backtest", lambda _: backtest(view.store, view.config, loop.loop)[0])
+    if found is None:
+        return coming("stopping", "Replaying the advice to stop…")
     if not found.runs:
         return None
     best = found.with_history

@@ -11,7 +11,11 @@ from loopscope_dashboard.parts.cards import Node, box, card, cards, code, figure
 from loopscope_dashboard.view import View
 
 _MOST_COLUMNS = 80
-_ENDINGS = (("successes", "accepted", "accepted"), ("failures", "rejected", "rejected"), ("censored", "cut short", "unverified"))  # fmt: skip
+_ENDINGS = (
+    ("successes", "accepted", "accepted"),
+    ("failures", "rejected", "rejected"),
+    ("censored", "cut short", "unverified"),
+)
 
 
 def body(view: View, loop: LoopReport) -> list[Node]:

@@ -31,12 +31,14 @@ def _score(detail: RunDetail, chosen: int | None) -> Node:
     if not (scores := _series(detail, "score")):
         return None
     run = detail.run
-    best = run["best_iteration"] and f"The best score, {words.score(run['best_score'])}, came on turn {run['best_iteration']:,}"  # fmt: skip
+    title = "Score by turn"
+    if run["best_iteration"]:
+        title = f"The best score, {words.score(run['best_score'])}, came on turn {run['best_iteration']:,}"
     kept = {row["iteration"]: row["score"] for row in detail.iterations if row["kept"] and row["score"] is not None}
     extra = [plot.dots(kept, list(kept.values()), "accepted")] if kept else []
     note = f"Score by turn; {'lower' if run['minimize'] else 'higher'} is better" + "; green was kept" * bool(kept)
     drawn = _chart(detail, chosen, "score", scores, "plain", words.score, {}, extra)
-    return card("score", best or "Score by turn", note, drawn, sql=of_run("iterations", run["run_id"]))
+    return card("score", title, note, drawn, sql=of_run("iterations", run["run_id"]))
 
 
 def _context(detail: RunDetail, chosen: int | None) -> Node:

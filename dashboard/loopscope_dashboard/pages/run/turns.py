@@ -73,11 +73,12 @@ def _list(view: View, session: Session, detail: RunDetail, turn: int | None) -> 
         steps = box(
             "jumps",
             *(
-                to(name, at, "button") if numbers[0] <= at <= numbers[-1] and not low <= at <= high
+                to(name, at, "button")
+                if numbers[0] <= at <= numbers[-1] and not low <= at <= high
                 else text("button off", name)
                 for name, at in jumps
             ),
-        )  # fmt: skip
+        )
     return box("turn-list", steps, *rows) if rows else None
 
 

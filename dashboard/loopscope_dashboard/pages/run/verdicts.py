@@ -67,12 +67,12 @@ def _forms(run_id: str) -> Node:
         controls.form(
             # Enter in a field presses the form's first button, and must not decide a run by accident.
             html.Button(disabled=True, hidden=True, type="submit"),
-            controls.field("reason", "Reason (optional)"),
+            controls.field("reason", "Reason (optional)", run_id),
             decide("Accept", True, "accepted"),
             decide("Reject", False, "rejected"),
         ),
         controls.form(
-            controls.field("minutes", "Minutes of review", type="number", min=0, step="any", required=True),
+            controls.field("minutes", "Minutes of review", run_id, type="number", min=0, step="any", required=True),
             controls.action("Add minutes", "/api/v1/costs", review, "The minutes are added.", fields=["minutes"]),
         ),
     )
