@@ -14,8 +14,8 @@ from loopscope.store import Store, alerts, outbox
 from loopscope_collector.metrics import Metrics
 from loopscope_collector.worker import Worker
 
-_TICK_SECONDS = 0.2
-_REST_FOR_WORK = 20
+_TICK_SECONDS = 0.1
+_REST_FOR_WORK = 15
 _LEAST_REST_SECONDS, _MOST_REST_SECONDS = 0.6, 2.0
 
 
@@ -34,13 +34,13 @@ def alerting(
 
     def evaluate() -> None:
         nonlocal rested_at
-        began = time.monotonic()
-        if began >= rested_at:
+        if time.monotonic() >= rested_at:
+            began = time.thread_time()  # not the clock: on a busy machine that would add to a wait that is long already
             evaluator.evaluate(rebuilding=derivation.rebuilding)
             if enqueue(store, receivers):
                 for courier in couriers:
                     courier.rouse()
-            rest = _REST_FOR_WORK * (time.monotonic() - began)
+            rest = _REST_FOR_WORK * (time.thread_time() - began)
             rested_at = time.monotonic() + min(max(rest, _LEAST_REST_SECONDS), _MOST_REST_SECONDS)
 
     def worker(name: str, step: Callable[[], bool | None]) -> Worker:
