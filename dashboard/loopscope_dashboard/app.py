@@ -20,7 +20,8 @@ from loopscope_dashboard.view import View
 
 
 def build(store: Store, config: Config) -> WSGIApplication:
-    _set_react_version("19.2.4")  # Mantine needs 19, and this is Dash's way to ask for it
+    # Mantine needs React 19, and Dash has no public way to ask for it.
+    _set_react_version("19.2.4")  # type: ignore[no-untyped-call]
     app = dash.Dash(
         __name__,
         title="Loopscope",
@@ -59,7 +60,7 @@ def build(store: Store, config: Config) -> WSGIApplication:
         ("shown", Input("shown", "data")),
         ("steer", Input(controls, "value"), State(controls, "data-value")),
     ):
-        app.clientside_callback(ClientsideFunction("loopscope", function), *watched)
+        app.clientside_callback(ClientsideFunction("loopscope", function), *watched)  # type: ignore[no-untyped-call]
 
     server: flask.Flask = app.server
     server.add_url_rule("/_stamp", "stamp", lambda: (browse.stamp(store), {"Cache-Control": "no-store"}))

@@ -11,9 +11,9 @@ UNKNOWN = "–"
 
 
 def usd(amount: float | Decimal | None) -> str:
-    if amount is not None and abs(amount) >= 10**7:
-        return ("-$" if amount < 0 else "$") + compact(abs(float(amount)))
-    return format_usd(None if amount is None else float(amount))
+    if amount is None:
+        return UNKNOWN
+    return format_usd(float(amount)) if amount < 10**7 else f"${compact(float(amount))}"
 
 
 def compact(number: float | None) -> str:

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+import tomllib
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 import pyarrow.parquet
@@ -62,11 +63,12 @@ def test_a_verdict_and_review_minutes_change_the_cost_per_result(visit, demo_ser
     expect(page.get_by_placeholder("Reason (optional)")).to_have_value("")
     assert len(demo_server.sql("from verdicts where run_id = 'judged-2'")) == 1
 
-    page.get_by_placeholder("Minutes of review").fill("10")  # at $90 an hour
+    page.get_by_placeholder("Minutes of review").fill("30")
     page.get_by_role("button", name="Add minutes").click()
-    expect(visitor.figure("Cost")).to_have_text("$18.00")
+    review = tomllib.loads(demo_server.config)["costs"]["human_usd_per_hour"] / 2
+    expect(visitor.figure("Cost")).to_have_text(f"${3 + review:.2f}")
     page.go_back()
-    expect(visitor.figure("Cost per accepted result")).to_have_text("$19.00")
+    expect(visitor.figure("Cost per accepted result")).to_have_text(f"${1 + 3 + review:.2f}")
 
 
 def test_filters_and_sliders_live_in_the_address_and_back_undoes_them(visit, demo_server):

@@ -68,6 +68,9 @@
     }
   });
 
+  // A finger on a chart scrolls the page. Plotly would zoom, and trap it; a tap still arrives, as a mouse's click.
+  addEventListener("touchstart", (event) => event.target.closest(".chart") && event.stopPropagation(), true);
+
   // A point of a chart that stands for a run or a turn carries that address as its customdata.
   const followed = new WeakSet();
   addEventListener("pointerover", (event) => {

@@ -15,8 +15,8 @@ from loopscope_dashboard.view import Page, View
 
 _NUMBER = {"type": "rightAligned", "sortingOrder": ["desc", "asc", None]}
 _COLUMNS: dict[str, dict[str, Any]] = {
-    "run_id": {"headerName": "Run", "cellRenderer": "Link", "initialFlex": 4, "minWidth": 170},
-    "status": {"headerName": "Status", "cellRenderer": "Status", "initialWidth": 104},
+    "run_id": {"headerName": "Run", "cellRenderer": "Link", "initialFlex": 4, "minWidth": 160},
+    "status": {"headerName": "Status", "cellRenderer": "Status", "initialWidth": 100},
     "cost": {"headerName": "Cost", "initialWidth": 100, **_NUMBER},
     "iterations": {"headerName": "Turns", "initialWidth": 78, **_NUMBER},
     "tokens": {"headerName": "Tokens", "initialWidth": 86, **_NUMBER},

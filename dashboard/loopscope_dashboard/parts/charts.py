@@ -61,9 +61,11 @@ def dollars(amounts: Iterable[float | None]) -> dict[str, Any]:
     return {"tickprefix": "$", "tickformat": ticks, "rangemode": "tozero"}
 
 
-def turns(last: int, title: str = "Turn") -> dict[str, Any]:
-    ticks = {"dtick": 1} if last <= 15 else {"tickformat": ",d"}
-    return {"title": {"text": title, "standoff": 4, "font": {"size": 11}}, "range": [0.4, last + 0.6], **ticks}
+def turns(last: int, title: str = "Turn", first: int = 1) -> dict[str, Any]:
+    """Its ends are not given as a range, since a range that grows with a live run would undo the viewer's zoom."""
+    ends = {"autorangeoptions": {"minallowed": first - 0.6, "maxallowed": last + 0.6}}
+    ticks = {"dtick": 1, "tickangle": 0} if last - first < 15 else {"tickformat": ",d"}
+    return {"title": {"text": title, "standoff": 4, "font": {"size": 11}}, **ends, **ticks}
 
 
 def thinned(rows: Sequence[T]) -> Sequence[T]:
@@ -143,7 +145,7 @@ def chart(
     }
     return dcc.Graph(
         figure={"data": list(traces), "layout": whole | layout},
-        config={"displayModeBar": False, "showTips": False, "doubleClick": "reset"},
+        config={"displayModeBar": False, "showTips": False, "doubleClick": "autosize"},
         responsive=True,
         style={"height": height},
         className="chart",

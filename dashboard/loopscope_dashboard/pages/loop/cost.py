@@ -32,8 +32,8 @@ def _headline(loop: LoopReport) -> Node:
             caveats.of_loop(loop, caveats.OF_SPEND),
         ),
         figure(
-            "Tokens per accepted result",
+            "Tokens per result",
             words.compact(loop.tokens_per_accepted or None),
-            f"{loop.iterations_per_run or 0:,.1f} turns in a run, on average",
+            f"{loop.iterations_per_run or 0:,.1f} turns in the mean run",
         ),
     )

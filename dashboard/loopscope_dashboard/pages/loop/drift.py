@@ -1,8 +1,11 @@
 """Loop, drift: has it changed?"""
 
-from datetime import datetime
+from bisect import bisect_left
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from itertools import accumulate
 
-from loopscope.alerts.history import History, history
+from loopscope.alerts.history import History, Point, history
 from loopscope.analysis.intervals import share_interval
 from loopscope.report.shapes import LoopReport
 from loopscope.selection import Selection
@@ -42,9 +45,18 @@ def body(view: View, loop: LoopReport) -> list[Node]:
     return [cards(*(charts or [early]), side_by_side(view, loop))]
 
 
+def _time_line(view: View, points: list[Point]) -> tuple[plot.Trace, Callable[[datetime], object]]:
+    """The x axis, and where a moment lies on it. A batch, or an import with no times, is shown in its order."""
+    if points[-1].at - points[0].at > timedelta(hours=1):
+        return plot.TIMES, lambda moment: plot.local(moment, view.zone)
+    moments, runs = [point.at for point in points], list(accumulate(point.runs for point in points))
+    return plot.turns(runs[-1], "Runs so far"), lambda moment: runs[min(bisect_left(moments, moment), len(runs) - 1)]
+
+
 def _measure(view: View, found: History, versions: dict[str, datetime]) -> Node:
     measure, points, tone = found.measure, found.points, _TONES.get(found.measure.name, "plain")
-    times = [plot.local(point.at, view.zone) for point in points]
+    x, place = _time_line(view, points)
+    times = [place(point.at) for point in points]
     hover = [
         plot.lines(
             f"{view.moment(point.at)}: {measure.format(point.value)}", f"the mean of {words.count(point.runs, 'run')}"
@@ -57,7 +69,7 @@ def _measure(view: View, found: History, versions: dict[str, datetime]) -> Node:
     ]
     first, last = points[0].at, points[-1].at
     marks = [
-        plot.mark(plot.local(began, view.zone), words.clipped(version, 14), "unverified", "solid")
+        plot.mark(place(began), words.clipped(version, 14), "unverified", "solid")
         for version, began in versions.items()
         if first < began <= last
     ]
@@ -65,7 +77,7 @@ def _measure(view: View, found: History, versions: dict[str, datetime]) -> Node:
     keys += [("new version", "unverified upright")] * bool(marks)
     for change in found.changes:
         label, colour = _CHANGES[change.kind]
-        marks.append(plot.mark(plot.local(max(first, change.began_at), view.zone), "", colour, "4px,3px"))
+        marks.append(plot.mark(place(max(first, change.began_at)), "", colour, "4px,3px"))
         keys += [(label, f"{colour} upright broken")] * (label not in dict(keys))
     values = [point.value for point in points]
     axis = plot.SHARES if measure.is_rate else plot.dollars(values) if tone == "money" else {"rangemode": "tozero"}
@@ -83,7 +95,7 @@ def _measure(view: View, found: History, versions: dict[str, datetime]) -> Node:
         measure.name,
         _finding(view, found),
         note,
-        plot.chart(view.filters, traces, plot.TIMES, axis, marks, 230),
+        plot.chart(view.filters, traces, x, axis, marks, 230),
         box("toolbar", plot.legend(*keys), link("See the alert", Address("/alerts").but(id=alert)) if alert else None),
         sql=of_selection("in_order", Selection(selection.loop, selection.since, selection.until)),
     )

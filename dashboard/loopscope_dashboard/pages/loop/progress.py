@@ -75,7 +75,7 @@ def _path(view: View, path: ScorePath) -> plot.Trace:
         "width": 1.25,
         "dash": "solid" if won else "3px,2px",
     }
-    return plot.line(path.iterations, path.scores, path.status, **stroke) | {
+    return plot.line(path.iterations, path.scores, path.status, None, **stroke) | {
         "mode": "lines" if len(path.scores) > 1 else "markers",
         "hovertext": plot.lines(words.clipped(path.run_id, 60), path.status),
         "hoverinfo": "text+y",

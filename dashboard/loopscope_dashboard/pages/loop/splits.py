@@ -7,7 +7,7 @@ from loopscope_dashboard import words
 from loopscope_dashboard.address import Address
 from loopscope_dashboard.filters import choices
 from loopscope_dashboard.parts import caveats, controls
-from loopscope_dashboard.parts.cards import Node, card, facts
+from loopscope_dashboard.parts.cards import Node, card, facts, text
 from loopscope_dashboard.parts.tables import Bar, bars
 from loopscope_dashboard.view import View
 
@@ -33,7 +33,12 @@ def _categories(view: View, loop: LoopReport) -> Node:
     note = (
         f"Dollars {'per accepted result' if loop.accepted else 'in all'}, by category; {words.count(loop.runs, 'run')}"
     )
-    return card("categories", title, note, bars(shown), sql=of_selection("by_category", view.selection))
+    hint = None
+    if list(amounts) == ["model"]:
+        hint = text(
+            "muted", "People's time, paid tools and infrastructure count too, once they are reported or have a rate."
+        )
+    return card("categories", title, note, bars(shown), hint, sql=of_selection("by_category", view.selection))
 
 
 def _outcomes(view: View, loop: LoopReport) -> Node:

@@ -120,7 +120,7 @@ def checks(view: View, session: Session, detail: RunDetail, chosen: int | None) 
         note += f"; the {len(shown)} that changed most, of {len(ranked):,}"
     labels = [plot.literal(words.clipped((name or check).rpartition("::")[2], 26)) for check, name in shown]
     rows = {"tickvals": list(range(len(shown))), "ticktext": labels, "range": [len(shown) - 0.5, -0.5]}
-    x = plot.turns(len(numbers)) | {"range": [numbers[0] - 0.6, max(numbers[-1], numbers[0] + 11) + 0.6]}
+    x = plot.turns(max(numbers[-1], numbers[0] + 11), first=numbers[0])
     traces = [_cells([(key, outcomes[key]) for key in shown], passed) for passed in (True, False)]
     name, height = f"checks of {detail.run['run_id']} from {numbers[0]}", 70 + 24 * len(shown)
     drawn = plot.chart(name, traces, x, rows | {"showgrid": False}, height=height, hovermode="closest")

@@ -36,7 +36,11 @@ def _standing(run: Row) -> str:
     said = f"{'Accepted' if run['verdict'] else 'Rejected'} by {words.clipped(source, 60)}"
     if run["status"] == "running":
         return f"{said}, so far"
-    return said + ", after an acceptance" * run["overturned"] + "; pending, so in no figure yet" * run["pending"]
+    return (
+        said
+        + ", after an acceptance" * bool(run["overturned"])
+        + "; pending, so in no figure yet" * bool(run["pending"])
+    )
 
 
 def _verdict(accepted: bool) -> Node:
