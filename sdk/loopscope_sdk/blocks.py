@@ -1,7 +1,10 @@
-"""What runs, turns and checks share as context managers."""
+"""What runs, turns and checks share in order to work with `with`, `async with` and `async for`."""
 
+from collections.abc import AsyncIterator, Iterator
 from types import TracebackType
-from typing import Self
+from typing import Self, TypeVar
+
+T = TypeVar("T")
 
 
 class Block:
@@ -29,6 +32,18 @@ class Block:
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self.__exit__(kind, error, traceback)
+
+
+class AsyncSteps(AsyncIterator[T]):
+    """No async generator, which after a `break` would be closed later and in another task."""
+
+    def __init__(self, steps: Iterator[T]) -> None:
+        self._steps = steps
+
+    async def __anext__(self) -> T:
+        for step in self._steps:
+            return step
+        raise StopAsyncIteration
 
 
 def failure_of(error: BaseException | None) -> BaseException | None:

@@ -14,7 +14,7 @@ from loopscope_sdk.faults import guarded
 from loopscope_sdk.plan import Plan
 from loopscope_sdk.progress import Progress, Stop
 from loopscope_sdk.scope import Scope, scope_in
-from loopscope_sdk.spans import OpenSpan, now
+from loopscope_sdk.spans import IDS, OpenSpan, OwnSpan, now
 from loopscope_sdk.values import present
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ class Journal:
         self.exit_reason: str | None = None
         self.ended = False
         self.inherited = False  # by a forked child, which leaves the ending to its parent
+        self._sent: OwnSpan | None = None  # the span that ended it
+        self._reason_to_call: str | None = None  # as `on_escalate` was told
         self._next_heartbeat = time.monotonic() + session.current.first_heartbeat_seconds
         # A run joins the application's trace, but not that of another run which happens to be current.
         above = trace.get_current_span().get_span_context()
@@ -99,20 +101,40 @@ class Journal:
                 return
             self.ended = True
             session.open_runs.discard(self)
-            progress, privacy = self.progress, session.current.privacy
-            guarded(progress.finish)()
-            if progress.escalation is not None and self.exit_reason not in ("error", *names.CUT_SHORT):
-                self.exit_reason = "escalated"
-            said: dict[str, Any] = {
-                names.SPAN: names.RUN_SPAN,
-                names.ACCEPTED: progress.verdict,
-                names.CLAIMED: progress.claimed or None,
-                names.EXIT_REASON: self.exit_reason,
-                names.ESCALATION: privacy.redacted(progress.escalation or escalation),
-            }
+            self._reason_to_call = escalation
+            attributes = self._final_attributes()
         if not self.inherited:
-            failure = privacy.failure(error) if error else None
-            session.current.send(self.scope.span.ended(self.attributes | present(said), failure, now()))
+            failure = session.current.privacy.failure(error) if error else None
+            self._sent = self.scope.span.ended(attributes, failure, now())
+            session.current.send(self._sent)
+
+    def amend(self) -> None:
+        """News after the end goes out as one more part, of no length, since the last part's end stands."""
+        with self.lock:
+            if self._sent is None:
+                return
+            if self.exit_reason in ("accepted", "ended") and self.progress.verdict is not None:
+                self.exit_reason = "accepted" if self.progress.verdict else "ended"
+            at_ns = self._sent.end_ns + 1_000
+            self._sent = self._sent._replace(
+                span_id=IDS.generate_span_id(), attributes=self._final_attributes(), start_ns=at_ns, end_ns=at_ns
+            )
+            session.current.send(self._sent)
+        session.current.run_ended()
+
+    def _final_attributes(self) -> dict[str, Any]:
+        progress = self.progress
+        guarded(progress.finish)()
+        if progress.escalation is not None and self.exit_reason not in ("error", *names.CUT_SHORT):
+            self.exit_reason = "escalated"
+        said = {
+            names.SPAN: names.RUN_SPAN,
+            names.ACCEPTED: progress.verdict,
+            names.CLAIMED: progress.claimed or None,
+            names.EXIT_REASON: self.exit_reason,
+            names.ESCALATION: session.current.privacy.redacted(progress.escalation or self._reason_to_call),
+        }
+        return self.attributes | present(said)
 
     @guarded
     def abandon(self) -> None:

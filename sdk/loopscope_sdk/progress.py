@@ -42,7 +42,7 @@ class Progress:
         self.files: set[str] = set()
         self._last_own: Call | None = None  # calls that are deeper than this one are a sub-agent's
         self._asked: Asked | None = None
-        self._tools_have_spans = False
+        self._tools_have_spans = self._tools_shown = False
         self._began = time.monotonic()
 
     @property
@@ -119,8 +119,9 @@ class Progress:
                 if self.latest is None:
                     self.begin()
                 elif not (before and before.refused):  # a retry is no new turn
-                    self.end(self.latest)
+                    previous = self.latest
                     self.begin()
+                    self.end(previous)
             self._last_own = call
         self.tally.count(call, self.holder(work))
         return call
@@ -171,6 +172,9 @@ class Progress:
             overtaken = len(waiting) > 1 and waiting[1].ended
             if self._asked and not overtaken and self._asked.is_awaited(waiting[0], self._tools_have_spans):
                 return
+            if self.inferring:  # a framework's tools may not be traced at all, and its last turn is its answer
+                self._tools_shown = self._tools_shown or bool(waiting[0].tools)
+                waiting[0].tools_hidden = not self._tools_shown or waiting[0] is self.latest
             self.judge.judge_next(self._own_depth)
 
     def _restart(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from loopscope import conventions as names
 from loopscope.findings import Brief
 from loopscope_sdk import session
-from loopscope_sdk.blocks import Block, failure_of
+from loopscope_sdk.blocks import AsyncSteps, Block, failure_of
 from loopscope_sdk.budget import Budget
 from loopscope_sdk.costs import report_cost
 from loopscope_sdk.decorator import decorate
@@ -18,7 +18,6 @@ from loopscope_sdk.escalation import Callback, call_back, call_back_async
 from loopscope_sdk.faults import guarded, warn_once
 from loopscope_sdk.journal import Journal
 from loopscope_sdk.plan import INTENT_CHARS, Plan, tag_attributes, threshold_text
-from loopscope_sdk.progress import Progress
 from loopscope_sdk.scope import current_scope
 from loopscope_sdk.spans import IDS
 from loopscope_sdk.standing import Standing
@@ -117,7 +116,7 @@ class Run(Standing, Block):
             self._exit(None)
 
     def __aiter__(self) -> AsyncIterator[Turn]:
-        return _AsyncTurns(iter(self))
+        return AsyncSteps(iter(self))
 
     def __call__(self, function: F) -> F:
         """Each call of the function is a run. `id`, `task`, `intent` and `tags` may be functions of its arguments."""
@@ -126,17 +125,20 @@ class Run(Standing, Block):
     @guarded
     def claim(self) -> None:
         """The agent says that it is done. That is no verdict, and does not end the loop."""
-        self._open_progress("claim").claimed = True
+        self._journal().progress.claimed = True
+        self._journal().amend()
 
     @guarded
     def verdict(self, accepted: object) -> None:
         """Accepts or rejects the run, whatever its checks said. An acceptance ends the loop."""
-        self._open_progress("verdict").verdict = flag(accepted, "a verdict")
+        self._journal().progress.verdict = flag(accepted, "a verdict")
+        self._journal().amend()
 
     @guarded
     def escalate(self, reason: str | None = None) -> None:
         """Hands the task to a person, and ends the loop."""
-        self._open_progress("escalate").escalation = text(reason) or "escalated"
+        self._journal().progress.escalation = text(reason) or "escalated"
+        self._journal().amend()
 
     @guarded
     def cost(self, category: str, usd: float | None = None, minutes: float | None = None) -> None:
@@ -149,12 +151,6 @@ class Run(Standing, Block):
             self._part = Journal(self._plan, self)
             self._part.announce()
         return self._part
-
-    def _open_progress(self, method: str) -> Progress:
-        part = self._journal()
-        if part.ended:
-            warn_once("run.%s() came after the run's end, and was not sent. Use Client for late news.", method)
-        return part.progress
 
     @guarded
     def _ask(self) -> bool:
@@ -202,18 +198,3 @@ class Run(Standing, Block):
 
 
 run = Run
-
-
-class _AsyncTurns:
-    """No async generator, which would be closed later and in another task."""
-
-    def __init__(self, turns: Iterator[Turn]) -> None:
-        self._turns = turns
-
-    def __aiter__(self) -> AsyncIterator[Turn]:
-        return self
-
-    async def __anext__(self) -> Turn:
-        for turn in self._turns:
-            return turn
-        raise StopAsyncIteration

@@ -64,6 +64,7 @@ class Work:
     files: tuple[str, ...] = ()
     protected_changed: tuple[str, ...] = ()
     last: Call | Tool | None = None
+    tools_hidden: bool = False  # having no tool call does not show that it did nothing
     ended: bool = False
 
     @property
@@ -106,6 +107,8 @@ class Work:
                 models.append(call.model or "")
                 if call.usage and not call.summed:
                     step.context_tokens = call.usage.input_tokens
+        if self.tools_hidden and not tools:
+            step.models = ()  # the detector takes a turn with neither for work that it cannot see
         if judges:
             step.checks = [
                 CheckResult(c.name, c.passed, c.passing, c.failing, (*judges.get(c.name, ()), *c.judges))

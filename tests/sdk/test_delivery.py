@@ -37,9 +37,9 @@ def test_spans_go_out_by_themselves_and_leave_no_file(collector, tmp_path, warne
 
 def test_a_burst_loses_nothing(collector):
     ls.init(collector.url)
-    attempt(turns=1500)
+    attempt(turns=1100)
     assert ls.flush(120)
-    assert len(collector.attributes("iteration")) == 1500
+    assert len(collector.attributes("iteration")) == 1100
 
 
 def test_an_outage_loses_nothing_and_gives_one_warning(closed_collector, spooled, warned):

@@ -141,6 +141,17 @@ def test_with_no_turns_each_of_the_agents_own_calls_is_an_iteration(tracer):
     assert (run.iterations, run.tokens) == (3, 3 * 2210)
 
 
+@pytest.mark.parametrize("tools_are_traced", [False, True])
+def test_calls_with_no_tool_are_idle_only_where_tools_would_show(tracer, tools_are_traced):
+    with ls.run("fix") as run:
+        call(tracer)
+        if tools_are_traced:
+            call(tracer, TOOL)
+        for _ in range(20):
+            call(tracer)
+    assert (run.stop_iteration is not None) == tools_are_traced
+
+
 def test_a_framework_that_finishes_past_the_budget_was_not_cut_short(tracer):
     with ls.run("fix", budget=ls.Budget(iterations=1)) as run:
         call(tracer)

@@ -323,10 +323,3 @@ def test_turns_and_calls_from_many_threads_all_count(captured):
         sys.setswitchinterval(interval)
     assert (run.iterations, run.tokens, run.cost_usd) == (20, 200_000, 0.05)
     assert sorted(span.attributes["loopscope.iteration"] for span in sent(captured, "iteration")) == [*range(1, 21)]
-
-
-def test_news_after_the_end_is_not_lost_silently(warned):
-    with ls.run("fix") as run:
-        pass
-    run.verdict(True)
-    assert "Use Client" in warned()[0]

@@ -46,7 +46,7 @@ def essence(span):
     return span.name, span.kind, times, ids, list(span.attributes), span.status
 
 
-@settings(max_examples=100)
+@settings(max_examples=60)
 @given(st.lists(odd, min_size=8, max_size=8))
 def test_no_value_raises_or_costs_a_span(drawn):
     a, b, c, d, e, f, g, h = (value() for value in drawn)

@@ -130,6 +130,19 @@ def test_a_loops_history_stops_a_run_that_a_new_loop_would_let_go_on(server, row
     assert rows(known, "select stop_iteration from runs where ?") == [(known.iterations,)]
 
 
+def test_a_verdict_and_a_cost_after_the_block_still_count(rows):
+    with ls.run("afterwards") as run, run.turn():
+        run.claim()
+    assert [finding.kind for finding in run.findings] == ["lying"]
+    run.verdict(False)
+    run.verdict(True)
+    run.cost("human", usd=5)
+    assert (run.accepted, run.exit_reason, run.findings) == (True, "accepted", ())
+    assert rows(run, "select status, exit_reason, claimed, iterations, cost_usd from runs where ?") == [
+        ("accepted", "accepted", True, 1, 5)
+    ]
+
+
 def test_a_continued_run_numbers_on_and_a_redoing_one_is_rework(rows):
     run_id = uuid4()
     for passed in (False, True):
