@@ -87,5 +87,5 @@ def _lean(measure: Measure, runs: Runs, fair: Flags) -> int:
     if len(sample) < 30 or not np.ptp(values) or not np.ptp(lengths):
         return 0
     ranks = [np.searchsorted(np.sort(column), column) for column in (values, lengths)]
-    correlation = np.corrcoef(ranks).item(1)
+    correlation = np.asarray(np.corrcoef(ranks))[0, 1]
     return int(np.sign(correlation)) if abs(correlation) > _TELLING_CORRELATION else 0
