@@ -3,8 +3,8 @@
     python -m benchmarks.dashboard_speed [--spans 2000000] [--keep FOLDER]
 
 The server is the real one, filled over OTLP. A page is timed just after runs of its loop have ended, so that nothing
-that it remembered still holds. "replays" is the longest second request, which brings the savings, the trimming what-if
-or the backtest. The baseline is one SQL pass over runs and calls.
+that it remembered still holds. "replays" is the longest second request, which brings savings and trends, the trimming
+what-if or the backtest. The baseline is one SQL pass over runs and calls.
 """
 
 import argparse

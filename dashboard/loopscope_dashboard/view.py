@@ -74,7 +74,7 @@ class View:
         return self.memo.get((question, self.filters), self._fingerprint, lambda: compute(self.selection))
 
     def replayed(self, question: Hashable, compute: Callable[[Selection], T]) -> T | None:
-        """For the heaviest work, which replays a sample of the runs and so hardly moves with one more.
+        """For the heaviest work, whose answer hardly moves with one more run.
 
         On a large database a hurried viewer gets the last answer, or None, and the rest of the page does not wait.
         """

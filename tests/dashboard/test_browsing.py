@@ -205,7 +205,7 @@ def test_an_alert_is_acknowledged_muted_and_accepted_as_the_baseline(visit, demo
     assert demo_server.sql(f"select resolution from alerts where id = '{alert['id']}'") == [{"resolution": "accepted"}]
 
 
-def test_an_empty_database_behind_a_token_shows_how_to_start_and_changes_by_itself(visit, start_server):
+def test_an_empty_database_behind_a_token_shows_how_to_start_and_changes_by_itself(start_server, visit):
     server = start_server(env={"LOOPSCOPE_TOKEN": "a-token-for-this-test"})
     visitor = visit(server, "/")
     visitor.page.get_by_label("Token").fill("a-token-for-this-test")

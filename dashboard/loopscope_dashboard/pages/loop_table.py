@@ -16,7 +16,7 @@ _HEADINGS = ("Loop", ">Cost per result", "Trend", ">Accepted", ">Spend", ">Lost 
 
 
 def loop_table(view: View, loops: list[Summary]) -> Node:
-    every, periods = trends.steady(view)
+    every, periods = view.replayed("trends", lambda _: trends.steady(view)) or ("day", {})
     stuck = {loop.name: loop.stuck for loop in view.loops() if loop.stuck}
     needy = {loop.loop for loop in loops} & {*stuck, *(alert.loop for alert in view.open_alerts)}
     # A missing price is a chore, and does not put a loop ahead of those that spend most.

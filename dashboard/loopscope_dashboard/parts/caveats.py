@@ -47,7 +47,7 @@ def unpriced(calls: int, minutes: float) -> list[Flag]:
 
 
 def few(results: int) -> list[Flag]:
-    why = f"It rests on {words.count(results, 'accepted run')}; figures are rough below {FEW_RESULTS}."
+    why = f"A figure here rests on {words.count(results, 'accepted run')}, and is rough below {FEW_RESULTS}."
     return [Flag("small sample", why)] if results < FEW_RESULTS else []
 
 

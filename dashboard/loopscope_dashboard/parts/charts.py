@@ -110,11 +110,11 @@ def band(x: Iterable[Any], low: Numbers, high: Numbers, tone: str) -> Trace:
     return shape | {"fill": "toself", "fillcolor": faded(tone, 0.15)}
 
 
-def mark(x: object, label: str = "", tone: str = "plain", dash: str = "dot") -> Trace:
+def mark(x: object, label: str = "", tone: str = "plain", dash: str = "dot", side: str = "center") -> Trace:
     """An upright rule across the plot."""
     rule = {"type": "line", "x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
     words = {"text": literal(label), "textangle": 0, "textposition": "end", "padding": 3}
-    anchors = {"xanchor": "center", "yanchor": "bottom", "font": {"size": 11}}
+    anchors = {"xanchor": side, "yanchor": "bottom", "font": {"size": 11}}
     return rule | {"line": {"color": COLOURS[tone], "width": 1.25, "dash": dash}, "label": words | anchors}
 
 

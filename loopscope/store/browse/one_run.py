@@ -1,5 +1,6 @@
 """All that is known of one run. Calls and spans are read a few iterations at a time, since a run may have millions."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +53,7 @@ def check_results(session: Session, run: Row, low: int, high: int) -> dict[tuple
 
 
 def actions(session: Session, run: Row, low: int, high: int) -> dict[int, Row]:
-    """The first few tools that each of those iterations called."""
+    """The first few tools that each of those iterations called, and the span id and times of the very first."""
     rows = session.run("one_run.actions", _rows_of(run) | {"low": low, "high": high}).to_pylist()
     return {row["iteration"]: row for row in rows}
 
@@ -61,8 +62,12 @@ def calls(session: Session, run: Row, iteration: int | None) -> list[Row]:
     return list(session.run("one_run.calls", _rows_of(run) | {"iteration": iteration, "limit": MOST_CALLS}).to_pylist())
 
 
-def spans_within(session: Session, run: Row, start_us: int, end_us: int) -> list[Span]:
-    """The raw spans of the run's traces that lie between those times."""
+def spans_within(session: Session, run: Row, timed: Collection[Row]) -> list[Span]:
+    """The raw spans of the run's traces in the time that those rows cover, by their `start_us` and `duration_us`."""
+    if not timed:
+        return []
+    start_us = min(row["start_us"] for row in timed)
+    end_us = max(row["start_us"] + row["duration_us"] for row in timed)
     traces = keyed(facts.traces_of(session, [run["run_id"]]))
     batches = [batch for (batch,) in session.rows("spans.batches_of", traces=traces)]
     # The facts' times are cut to microseconds, both the start and the length.

@@ -3,7 +3,7 @@ select columns(lambda c: c <> 'trail' and c not like '%_picos'), internal.usd(af
 from internal.run_states where run_key = $key and run_id = $run_id;
 
 -- name: iterations
-select iteration, started_at, duration_us, score, passed, kept, intent, context_tokens, unpriced_calls,
+select iteration, epoch_us(started_at) as start_us, duration_us, score, passed, kept, intent, context_tokens, unpriced_calls,
     internal.usd(picos)::double as cost_usd
 from internal.iteration_facts where pass between $first and $last and run_id = $run_id order by iteration;
 
@@ -29,7 +29,8 @@ where pass between $first and $last and run_id = $run_id and kind = 'check' and 
 order by iteration, epoch_us(started_at) + duration_us;
 
 -- name: actions
-select iteration, list(name order by started_at)[:6] as names, count(*) as calls, bool_or(error) as failed
+select iteration, list(name order by started_at)[:6] as names, printf('%016x', arg_min(span_id, started_at)) as span_id,
+    min(epoch_us(started_at)) as start_us, arg_min(duration_us, started_at) as duration_us
 from internal.call_facts
 where pass between $first and $last and run_id = $run_id and kind = 'tool' and iteration between $low and $high
 group by iteration;

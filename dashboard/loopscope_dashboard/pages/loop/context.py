@@ -19,14 +19,14 @@ def each(view: View, loop: LoopReport) -> list[Node]:
     if loop.context is None:
         return []
     if (replayed := view.replayed("carrying", view.reports.carrying)) is None:
-        return [_growth(view, loop.context), coming("trimming", "Working out what trimming would save…")]
+        return [_growth(view, loop.context, None), coming("trimming", "Working out what trimming would save…")]
     carrying = replayed.get(loop.loop)
     if not carrying or not carrying.by_tool():
-        return [_growth(view, loop.context)]
-    return [_growth(view, loop.context), _carried(view, carrying), _trimming(view, loop, carrying)]
+        return [_growth(view, loop.context, carrying)]
+    return [_growth(view, loop.context, carrying), _carried(view, carrying), _trimming(view, loop, carrying)]
 
 
-def _growth(view: View, context: Context) -> Node:
+def _growth(view: View, context: Context, carrying: Carrying | None) -> Node:
     turns = plot.thinned(context.by_turn)
     numbers = [turn.iteration for turn in turns]
     hover = [
@@ -50,9 +50,11 @@ def _growth(view: View, context: Context) -> Node:
     full = f"{words.compact(context.full_run_tokens)} tokens"
     if context.full_run_cost_usd is not None:
         full += f", {words.usd(context.full_run_cost_usd)}"
+    cacheable = carrying.cacheable_usd if carrying else None
     beside = [
         ("Fitted base", f"{words.compact(context.base_tokens)} tokens"),
         ("Read from the cache", words.percent(context.cache_hit_rate)),
+        ("Caching every repeated prompt would save, at best", words.usd(cacheable) if cacheable else None),
         (f"A run of {words.count(context.full_run_iterations, 'turn')}", full),
     ]
     drawn = plot.chart(view.filters, traces, plot.turns(numbers[-1]), plot.AMOUNTS, height=220)

@@ -34,6 +34,6 @@ def _headline(loop: LoopReport) -> Node:
         figure(
             "Tokens per result",
             words.compact(loop.tokens_per_accepted or None),
-            f"{loop.iterations_per_run or 0:,.1f} turns in the mean run",
+            f"Runs average {loop.iterations_per_run or 0:,.1f} turns",
         ),
     )

@@ -8,7 +8,7 @@ from loopscope.store.browse.chart_queries import of_selection
 from loopscope_dashboard import trends, words
 from loopscope_dashboard.parts import caveats
 from loopscope_dashboard.parts import charts as plot
-from loopscope_dashboard.parts.cards import Node, card
+from loopscope_dashboard.parts.cards import Node, card, flags
 from loopscope_dashboard.view import View
 
 
@@ -50,11 +50,13 @@ def _cost_per_result(view: View, loop: LoopReport) -> Node:
     traces = [plot.band(times, lows, highs, "money"), plot.line(times, costs, "money", hover)]
     # One wide interval must not flatten the line.
     top = min(2 * max(costs), max(filter(None, (*highs, *costs)), default=1)) * 1.05 or 1
+    first, last = (caveats.cost_per_result(period) for period in (periods[0], periods[-1]))
     return card(
         "cost-over-time",
-        f"A result cost {words.usd(costs[-1])} in the latest {every}, and {words.usd(costs[0])} in the first",
+        f"A result cost {last} in the latest {every}, and {first} in the first",
         f"Cost per accepted result {_by(every)}, with its 95% interval; {words.count(loop.runs, 'run')}",
         plot.chart(view.filters, traces, plot.TIMES, plot.dollars([top]) | {"range": [0, top]}, height=220),
+        flags(caveats.few(min(periods[0].accepted, periods[-1].accepted))),
         sql=of_selection("over_time", view.selection, every=every),
     )
 

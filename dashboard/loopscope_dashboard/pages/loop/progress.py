@@ -26,9 +26,9 @@ def _findings(view: View, loop: LoopReport) -> Node:
     if not kinds:
         return card("findings", "No findings", f"In {words.count(loop.runs, 'ended run')}", sql=sql, wide=True)
     dearest = kinds[0].cost_since_usd or 0
-    title = f"The commonest finding is {kinds[0].kind}, in {words.count(kinds[0].runs, 'run')}"
+    title = f"The commonest finding is “{kinds[0].kind}”, in {words.count(kinds[0].runs, 'run')}"
     if dearest:
-        title = f"Runs spent {words.usd(dearest)} after they were found {_said(kinds[0].kind)}"
+        title = f"The costliest finding is “{kinds[0].kind}”: runs spent {words.usd(dearest)} after it"
     rows = [
         [
             link(kind.kind, view.address.to("/runs", finding=kind.kind), "link strong"),
@@ -43,10 +43,6 @@ def _findings(view: View, loop: LoopReport) -> Node:
     shown = table(("Finding", ">Runs", ">Still accepted", ">Spent since", "", "What to change"), rows, "kinds stacks")
     note = f"Of {words.count(loop.runs, 'ended run')}. A run can have several kinds, so the rows do not add up"
     return card("findings", title, note, shown, flags(caveats.of_loop(loop, ("unpriced",))), sql=sql, wide=True)
-
-
-def _said(kind: str) -> str:
-    return f"to be {kind}" if kind.endswith("ing") or kind in ("endless", "expensive") else f"with {kind}"
 
 
 def _score_paths(view: View) -> Node:

@@ -7,7 +7,7 @@ from loopscope_dashboard import words
 from loopscope_dashboard.address import Address
 from loopscope_dashboard.filters import choices
 from loopscope_dashboard.parts import caveats, controls
-from loopscope_dashboard.parts.cards import Node, card, facts, text
+from loopscope_dashboard.parts.cards import Node, box, card, facts, flags, text
 from loopscope_dashboard.parts.tables import Bar, bars
 from loopscope_dashboard.view import View
 
@@ -94,10 +94,13 @@ def _groups(view: View, loop: LoopReport) -> Node:
     key = by.removeprefix("tag.")
     shown = sorted(groups[:_MOST_BARS], key=lambda group: -(group.cost_per_accepted_usd or 0))
     priced = [group for group in shown if group.cost_per_accepted_usd is not None and group.value is not None]
+    sure = [group for group in priced if not group.few_results]
+    priced = sure if len(sure) > 1 else priced
     title = f"Cost per accepted result by {key}"
     if len(priced) > 1:
-        dear, cheap = (f"{words.usd(g.cost_per_accepted_usd)} with {g.value}" for g in (priced[0], priced[-1]))
+        dear, cheap = (f"{caveats.cost_per_result(g)} with {g.value}" for g in (priced[0], priced[-1]))
         title = f"A result costs {dear}, and {cheap}"
+    fewest = min((group.accepted for group in shown), default=0)
     note = "Dollars per accepted result. Where the 95% intervals overlap, a gap may be noise"
     if len(groups) > len(shown):
         note += f"; the {len(shown)} that spent most"
@@ -106,7 +109,7 @@ def _groups(view: View, loop: LoopReport) -> Node:
         title,
         note,
         bars([_group(view, by, group) for group in shown]),
-        controls.select("by", "Split by", options, by, usual),
+        box("toolbar last", controls.select("by", "Split by", options, by, usual), flags(caveats.few(fewest))),
         sql=of_selection(f"by_{by}" if by in ("version", "model") else "by_tag", view.selection, key),
     )
 

@@ -35,6 +35,8 @@ def stopping(view: View, loop: LoopReport) -> Node:
         "No run is judged by a rule that saw it"
     )
     rows = table(_HEADINGS, [_row(found, *rule) for rule in rules], "kinds stacks")
+    if not any(outcome.stopped for _, outcome in rules):
+        rows = None
     weakened = flags([*caveats.few(found.accepted), *caveats.unpriced(found.unpriced_calls, 0)])
     sdk = code("with ls.run(..., stop_when_stuck=True) as run:") if best.stopped else None
     return card("stopping", title, note, rows, weakened, sdk, sql=of_selection("stops", view.selection), wide=True)

@@ -36,6 +36,12 @@ def _weakened(loop: LoopReport) -> Node:
     return flags([*caveats.few(loop.accepted), *caveats.of_loop(loop, caveats.OF_ACCEPTANCE)])
 
 
+def _cap_mark(loop: LoopReport, cap: int, offset: float = 0) -> list[plot.Trace]:
+    """None for a cap that cuts no run. Its label leans away from the nearer edge."""
+    longest = len(loop.budgets)
+    return [plot.mark(cap + offset, f"cap {cap:,}", side="left" if cap < longest / 2 else "right")] * (cap < longest)
+
+
 def _histogram(view: View, loop: LoopReport, cap: int) -> Node:
     turns = loop.turn_of_success
     width = -(-len(turns) // _MOST_COLUMNS)
@@ -55,7 +61,7 @@ def _histogram(view: View, loop: LoopReport, cap: int) -> Node:
     title = f"Half of the successes arrive by turn {_turn_reaching(loop, 0.5):,}" if won else "No run has succeeded"
     note = f"Runs by the turn on which they succeeded, failed or were cut short; {words.count(turns[0].at_risk, 'run')}"
     runs = {"tickformat": ",d"} | ({"dtick": 1} if max(map(sum, zip(*counts.values(), strict=True))) < 6 else {})
-    marks = [plot.mark(cap + 0.5, f"cap {cap:,}")] * (cap <= len(turns))
+    marks = _cap_mark(loop, cap, 0.5)
     drawn = plot.chart(view.filters, traces, plot.turns(len(turns)), runs, marks, barmode="stack")
     key = plot.legend(*((label, tone) for field, label, tone in _ENDINGS if any(counts[field])))
     return card("histogram", title, note, drawn, key, sql=of_selection("endings", view.selection))
@@ -83,7 +89,7 @@ def _curve(view: View, loop: LoopReport, cap: int) -> Node:
         f"The chance of success by each turn, up to {words.percent(last.cumulative)} "
         f"({words.between(last.interval, words.percent)}); {words.count(turns[0].at_risk, 'run')}"
     )
-    marks = [plot.mark(cap, f"cap {cap:,}")] * (cap <= last.iteration)
+    marks = _cap_mark(loop, cap)
     drawn = plot.chart(view.filters, traces, plot.turns(last.iteration), plot.SHARES, marks)
     key = plot.legend(("Aalen–Johansen estimate", "accepted line"), ("95% interval", "accepted band"))
     return card(
@@ -156,5 +162,5 @@ def _trade_off(view: View, loop: LoopReport, cap: int) -> Node:
         traces.append(plot.line(caps, [1 - row.tokens / whole.tokens for row in rows], "tokens"))
         keys.append(("tokens saved", "tokens line"))
     x = plot.turns(caps[-1], "Cap on turns")
-    marks = [plot.mark(cap, f"cap {cap:,}")] * (cap <= caps[-1])
+    marks = _cap_mark(loop, cap)
     return box("column", plot.chart(view.filters, traces, x, plot.SHARES, marks, 270), plot.legend(*keys))

@@ -15,6 +15,7 @@ from loopscope_dashboard.parts.cards import Node, badge, box, card, flags, text
 from loopscope_dashboard.parts.tables import Bar, bars
 from loopscope_dashboard.view import View
 
+_REAL = ("better", "worse")
 _OUTCOMES = {
     "better": ("better", "accepted"),
     "worse": ("worse", "warn"),
@@ -40,7 +41,9 @@ def side_by_side(view: View, loop: LoopReport) -> Node:
     found = every_version.of_selected_runs(("compare", first, second), compare)
     if isinstance(found, str):
         return card("versions", "These cannot be compared", found, _choice(versions, first, second), wide=True)
-    on_cost, _, on_acceptance = found.conclusion.rpartition(". ")
+    title, _, rest = found.conclusion.removesuffix(".").rpartition(". ")
+    if found.cost_per_accepted_usd.outcome not in _REAL and found.acceptance.outcome in _REAL:
+        title, rest = rest, title
     measures = box(
         "across",
         _measure("Cost per accepted result", found, found.cost_per_accepted_usd, words.usd, "money"),
@@ -49,8 +52,8 @@ def side_by_side(view: View, loop: LoopReport) -> Node:
     )
     return card(
         "versions",
-        on_cost,
-        f"{on_acceptance} Lines are 95% intervals",
+        title,
+        f"{rest}. Lines are 95% intervals",
         _choice(versions, found.first.value, found.second.value),
         measures,
         flags(caveats.few(min(found.first.accepted, found.second.accepted))),

@@ -1,7 +1,7 @@
 """A run's turns in a list, and the calls of the chosen one."""
 
-from datetime import UTC, datetime, timedelta
-
+from loopscope import dialects
+from loopscope.spans import Span
 from loopscope.store import Session
 from loopscope.store.browse import one_run
 from loopscope.store.browse.chart_queries import of_run
@@ -14,7 +14,6 @@ from loopscope_dashboard.view import View
 
 _LISTED = 15
 _OUTSIDE = "none"
-_EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def chosen(view: View, detail: RunDetail) -> int | None:
@@ -30,13 +29,7 @@ def chosen(view: View, detail: RunDetail) -> int | None:
 def explorer(view: View, session: Session, detail: RunDetail, turn: int | None) -> Node:
     calls = one_run.calls(session, detail.run, turn)
     row = next((row for row in detail.iterations if row["iteration"] == turn), None)
-    times = [(call["start_us"], call["duration_us"]) for call in calls]
-    if row:
-        times.append(((row["started_at"] - _EPOCH) // timedelta(microseconds=1), row["duration_us"]))
-    spans = []
-    if times:
-        start, end = min(start for start, _ in times), max(start + length for start, length in times)
-        spans = one_run.spans_within(session, detail.run, start, end)
+    spans = one_run.spans_within(session, detail.run, [*calls, row] if row else calls)
     total = calls[0]["of_all"] if calls else 0
     made = words.count(total, "call") if total else "no calls"
     cost = f" and cost {words.usd(row['cost_usd'])}" if row and row["cost_usd"] else ""
@@ -44,7 +37,8 @@ def explorer(view: View, session: Session, detail: RunDetail, turn: int | None) 
     note = "Choose a turn here or on a chart, and open a span for its details"
     if total > len(calls):
         note = f"The first {len(calls)} are shown; SQL has them all"
-    timed = detail.run["origin"] != "import"
+    if not (timed := detail.run["origin"] != "import"):
+        note += ". A run log has no times for calls, so the bars show only their order"
     shown = waterfall(calls, spans, turn, timed) if calls else nothing("No calls were recorded here")
     body = box("explorer", _list(view, session, detail, turn), shown)
     return card("turns", title, note, body, sql=of_run("calls", detail.run["run_id"]), wide=True)
@@ -55,13 +49,14 @@ def _list(view: View, session: Session, detail: RunDetail, turn: int | None) -> 
     listed = around(numbers, turn, _LISTED)
     low, high = (listed[0], listed[-1]) if listed else (0, 0)
     actions = one_run.actions(session, detail.run, low, high)
+    spans = {span.span_id: span for span in one_run.spans_within(session, detail.run, actions.values())}
     marked = {finding["iteration"] for finding in detail.findings}
 
     def to(label: Node, number: int | str, classes: str) -> Node:
         return link(label, view.address.but(turn=number), classes, in_place=True)
 
     rows = [
-        to(_entry(row, actions.get(number), number in marked), number, "turn on" if number == turn else "turn")
+        to(_entry(row, actions.get(number), spans, number in marked), number, "turn on" if number == turn else "turn")
         for row in detail.iterations
         if low <= (number := row["iteration"]) <= high
     ]
@@ -82,12 +77,14 @@ def _list(view: View, session: Session, detail: RunDetail, turn: int | None) -> 
     return box("turn-list", steps, *rows) if rows else None
 
 
-def _entry(row: Row, actions: Row | None, marked: bool) -> list[Node]:
+def _entry(row: Row, actions: Row | None, spans: dict[str, Span], marked: bool) -> list[Node]:
     outcome = {True: badge("passed", "accepted"), False: badge("failed", "rejected"), None: None}[row["passed"]]
     did = ", ".join(dict.fromkeys(actions["names"])) if actions else ""
+    reading = dialects.read(spans[actions["span_id"]]) if actions and actions["span_id"] in spans else None
+    given = reading.args.excerpt if reading and reading.args else None
     return [
         text("ordinal", f"{row['iteration']:,}"),
-        text("did", did or "no tool", title=did),
+        text("did", did or "no tool", text("excerpt", given), title=given or did),
         icon("finding") if marked else None,
         outcome or (badge("kept", "accepted") if row["kept"] else None),
         text("amount", words.usd(row["cost_usd"]) if row["cost_usd"] else ""),
