@@ -84,9 +84,9 @@ def card(name: str, title: Node, note: Node, *body: Node, sql: str | None = None
     return html.Section([heading, *body], id=name, className="card wide" if wide else "card")
 
 
-def coming(name: str, title: str) -> Node:
+def coming(name: str, title: str, wide: bool = True) -> Node:
     """Stands in for a card that takes longer than the rest of its page."""
-    return card(name, title, None, dmc.Skeleton(height=132), wide=True)
+    return card(name, title, None, dmc.Skeleton(height=132), wide=wide)
 
 
 def cards(*each: Node) -> Node:

@@ -7,7 +7,7 @@ from loopscope_dashboard import words
 from loopscope_dashboard.address import Address
 from loopscope_dashboard.filters import choices
 from loopscope_dashboard.parts import caveats, controls
-from loopscope_dashboard.parts.cards import Node, box, card, facts, flags, text
+from loopscope_dashboard.parts.cards import Node, box, card, coming, facts, flags, text
 from loopscope_dashboard.parts.tables import Bar, bars
 from loopscope_dashboard.view import View
 
@@ -132,8 +132,9 @@ def _group(view: View, by: str, group: Group) -> Bar:
 
 
 def _callees(view: View, loop: LoopReport) -> Node:
-    callees = view.of_selected_runs("callees", view.reports.callees).get(loop.loop, [])
-    if not callees:
+    if (summed := view.replayed("callees", view.reports.callees)) is None:
+        return coming("callees", "Adding up the calls…", wide=False)
+    if not (callees := summed.get(loop.loop)):
         return None
     shown, sql = callees[:_MOST_BARS], of_selection("callees", view.selection)
     more = f"; the first {len(shown)}" * (len(callees) > len(shown))
