@@ -83,6 +83,7 @@ def _time_range(view: View) -> list[Node]:
         type="range",
         valueFormat="MMM D, YYYY",
         allowSingleDateInRange=True,
+        weekendDays=[],  # Mantine paints them red, which here means failure
         size="xs",
         className="control dates",
         **{"aria-label": "Dates"},

@@ -76,7 +76,8 @@ def _chart(
     values, many = list(series.values()), len(series) > _MOST_COLUMNS
     hover = [] if many else [f"Turn {turn:,}: {write(value)}" for turn, value in series.items()]
     if many:
-        trace = plot.line(series, values, tone, width=1.25) | {"hoverinfo": "x+y"}
+        template = "Turn %{x:,}: " + "$" * (tone == "money") + "%{y:,.6~r}<extra></extra>"
+        trace = plot.line(series, values, tone, width=1.25) | {"hoverinfo": "x+y", "hovertemplate": template}
     else:
         trace = (plot.columns if tone == "money" else plot.line)(series, values, tone, hover)
     traces = [trace | {"customdata": list(series), "meta": _OPENS_TURN}, *extra, _finding_marks(detail)]
