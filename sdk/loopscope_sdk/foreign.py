@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from loopscope import conventions as names
 from loopscope.dialects import Reading, evaluations, read
@@ -13,6 +14,12 @@ from loopscope.spans import Span
 from loopscope_sdk.scope import Scope
 from loopscope_sdk.values import amount, flag, number, text, texts
 from loopscope_sdk.work import Call, Tool
+
+
+class Place(NamedTuple):
+    depth: int  # the number of agent and tool spans above a span
+    check: str | None  # the name of the check that it is under
+    agent_depth: int | None  # the depth of the outermost agent span above it
 
 
 @dataclass(slots=True, eq=False)
@@ -25,16 +32,16 @@ class Foreign:
     reading: Reading | None = None
     below: list[Call] = field(default_factory=list)  # the calls counted under it
 
-    def place(self) -> tuple[int, str | None]:
-        """The number of agent and tool spans above it, and the name of the check that it is under."""
-        depth, check, above = 0, self.scope.check, self.parent
+    def place(self) -> Place:
+        kinds, check, above = [], self.scope.check, self.parent
         while above:
             above.reading = above.reading or above.read()
             if above.reading:
-                depth += above.reading.kind in ("agent", "tool")
+                if above.reading.kind in ("agent", "tool"):
+                    kinds.append(above.reading.kind)
                 check = check or (above.reading.name or "" if above.reading.kind == "evaluation" else None)
             above = above.parent
-        return depth, check
+        return Place(len(kinds), check, kinds[::-1].index("agent") if "agent" in kinds else None)
 
 
 def count(foreign: Foreign, span: Span) -> None:
@@ -46,8 +53,9 @@ def count(foreign: Foreign, span: Span) -> None:
         if reading and reading.kind == "tool":
             name, failed = reading.name or span.name, span.error or reading.error
             use = ToolUse(name, reading.args, reading.result, failed, attributes.get(names.WAITING) is True)
-            depth, check = foreign.place()
-            tool = Tool(use, span.start_ns, depth, span.scope or "unnamed", check is not None)
+            place = foreign.place()
+            aside = place.check is not None or (progress.inferring and progress.lead.is_beside(place.agent_depth))
+            tool = Tool(use, span.start_ns, place.depth, span.scope or "unnamed", aside)
             progress.tool(tool, usd, texts(attributes.get(names.FILES)), scope.work)
         elif reading and (reading.kind in ("model", "embedding") or reading.usage):
             if call := _count_model(foreign, span, reading, usd):
@@ -108,5 +116,7 @@ def _count_model(foreign: Foreign, span: Span, reading: Reading, usd: float | No
             progress.tally.cover(inner)
         call.depth = max([call.depth + (reading.kind == "agent"), *(inner.depth + 1 for inner in views)])
         call.summed = len(served) != 1
+        if reading.kind == "agent" and call.agent_depth is None:
+            call.agent_depth = foreign.place().depth
         foreign.below.append(progress.model(call, scope.work))
     return None

@@ -11,6 +11,7 @@ from loopscope_sdk.budget import spent
 from loopscope_sdk.faults import warn_once
 from loopscope_sdk.guidance import NO_GUIDANCE
 from loopscope_sdk.judging import Judge
+from loopscope_sdk.lead import Lead
 from loopscope_sdk.plan import Plan
 from loopscope_sdk.quoted import Asked
 from loopscope_sdk.tally import Tally
@@ -40,7 +41,7 @@ class Progress:
         self.escalation: str | None = None
         self.claimed = False
         self.files: set[str] = set()
-        self._last_own: Call | None = None  # calls that are deeper than this one are a sub-agent's
+        self.lead = Lead()
         self._asked: Asked | None = None
         self._tools_have_spans = self._tools_shown = False
         self._began = time.monotonic()
@@ -71,7 +72,7 @@ class Progress:
     def take_turns(self) -> None:
         """The run numbers its own turns, so the calls before the first belong to none."""
         if self.inferring:
-            self.inferring = False
+            self.inferring, self.lead = False, Lead()
             self._restart()
 
     def begin(self) -> Work:
@@ -111,18 +112,11 @@ class Progress:
                 self.tally.withdraw(other, holder)
                 self.tally.merge(twin, other, stands=twins.stands(twin, other))
             return twin
-        before = self._last_own
-        if call.check is None and not call.embedding and (before is None or call.depth <= before.depth):
+        if call.check is None and not call.embedding:
             if self.inferring and work is None:
-                if before and call.depth < before.depth:
-                    self._restart()
-                if self.latest is None:
-                    self.begin()
-                elif not (before and before.refused):  # a retry is no new turn
-                    previous = self.latest
-                    self.begin()
-                    self.end(previous)
-            self._last_own = call
+                self._infer_turn(call)
+            if self.lead.owns(call):
+                self.lead.last = call
         self.tally.count(call, self.holder(work))
         return call
 
@@ -137,7 +131,7 @@ class Progress:
         self.files.update(files)
 
     def quote(self, call: Call, messages: Exchange, work: Work | None) -> None:
-        if call is not self._last_own:
+        if call is not self.lead.last:
             return
         if (asked := self._asked) and asked.call is not call and messages.answered:
             self._asked = None
@@ -159,11 +153,18 @@ class Progress:
         """If the server's answer came after the run began, what has happened so far is priced and judged again."""
         if self.judge.early is not None and (guidance := session.current.guidance.get(self.plan.loop)):
             self.tally.reprice(guidance, [self.outside, *self.judge.early, *self.judge.waiting])
-            self.judge.start_over(guidance, self._own_depth)
+            self.judge.start_over(guidance, self.lead.depth)
 
-    @property
-    def _own_depth(self) -> int:
-        return self._last_own.depth if self._last_own else 0
+    def _infer_turn(self, call: Call) -> None:
+        lead, previous = self.lead, self.latest
+        lead.place(call)
+        if lead.is_displaced_by(call):
+            self._restart()
+            lead.last = previous = None
+        if lead.owns(call) and not (previous and lead.last and lead.last.refused):  # a retry is no new turn
+            self.begin()
+            if previous:
+                self.end(previous)
 
     def _catch_up(self) -> None:
         """Turns are judged in the order in which they began. One may wait a turn for its tools' results."""
@@ -175,7 +176,7 @@ class Progress:
             if self.inferring:  # a framework's tools may not be traced at all, and its last turn is its answer
                 self._tools_shown = self._tools_shown or bool(waiting[0].tools)
                 waiting[0].tools_hidden = not self._tools_shown or waiting[0] is self.latest
-            self.judge.judge_next(self._own_depth)
+            self.judge.judge_next(self.lead.depth)
 
     def _restart(self) -> None:
         if self.iterations:

@@ -42,4 +42,4 @@ def report_tool(
         attributes[names.WAITING] = True
     scope.send(f"execute_tool {use.name}", attributes, privacy.failure(error) if broke else None)
     with scope.journal.lock:
-        scope.journal.progress.tool(Tool(use, now(), checking=scope.check is not None), stated, edited, scope.work)
+        scope.journal.progress.tool(Tool(use, now(), aside=scope.check is not None), stated, edited, scope.work)

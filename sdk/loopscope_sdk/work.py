@@ -28,6 +28,8 @@ class Call:
     senders: frozenset[str] = SDK  # the libraries that have reported it
     depth: int = 0
     check: str | None = None  # the name of the check that it is under
+    agent_depth: int | None = None  # that of the outermost agent span above it
+    aside: bool = False  # made beside the run's agent, as a router's or a judge's is
     picos: int | None = None  # None is unpriced
 
     @property
@@ -45,7 +47,7 @@ class Tool:
     start_ns: int
     depth: int = 0
     sender: str = ""
-    checking: bool = False  # run by a check, and not by the agent
+    aside: bool = False  # run by a check or beside the run's agent, and not by the agent
 
 
 @dataclass(slots=True, eq=False)
@@ -79,7 +81,7 @@ class Work:
         self.tool_files += files[:MOST_NAMES]
 
     def step(self, own_depth: int, waiting_tools: frozenset[str]) -> Step:
-        tools = [tool.use for tool in self.tools if tool.depth <= own_depth and not tool.checking]
+        tools = [tool.use for tool in self.tools if tool.depth <= own_depth and not tool.aside]
         for tool in tools:
             tool.waiting = tool.waiting or tool.name in waiting_tools
         models: list[str] = []
@@ -103,12 +105,11 @@ class Work:
             picos += call.picos or 0
             if call.check is not None:
                 judges.setdefault(call.check, []).extend(filter(None, [call.model]))
-            elif call.depth <= own_depth and not call.embedding:
+            elif call.depth <= own_depth and not (call.embedding or call.aside):
                 models.append(call.model or "")
                 if call.usage and not call.summed:
                     step.context_tokens = call.usage.input_tokens
-        if self.tools_hidden and not tools:
-            step.models = ()  # the detector takes a turn with neither for work that it cannot see
+        step.tools_hidden = self.tools_hidden
         if judges:
             step.checks = [
                 CheckResult(c.name, c.passed, c.passing, c.failing, (*judges.get(c.name, ()), *c.judges))

@@ -1,6 +1,7 @@
 """What real frameworks exported, played again inside `ls.run`: the SDK must count and judge as the server does."""
 
 import json
+from contextlib import ExitStack
 
 import pytest
 from opentelemetry import trace
@@ -56,3 +57,43 @@ def test_the_sdk_counts_what_was_billed_and_agrees_with_the_ledger(set_up, provi
         if run.iterations:
             counted.append((run.iterations, run.tokens))
     assert counted == [(bill["model_calls"], bill["input_tokens"] + bill["output_tokens"]) for bill in billed]
+
+
+def act(tracer, script):
+    """`m` is a model call and `t` a tool call; `A(…)` and `T(…)` are an agent's and a tool's span around others."""
+    with ExitStack() as outermost:
+        stacks = [outermost]
+        for letter in script.replace("(", "").replace(" ", ""):
+            if letter == ")":
+                stacks.pop().close()
+                continue
+            operation = {"m": "chat", "a": "invoke_agent", "t": "execute_tool"}[letter.lower()]
+            attributes = {"gen_ai.operation.name": operation}
+            if letter == "m":
+                attributes |= {"gen_ai.request.model": "gpt-5-mini", "gen_ai.usage.input_tokens": 100}
+            stacks.append(ExitStack())
+            stacks[-1].enter_context(tracer.start_as_current_span(operation, attributes=attributes))
+            if letter.islower():
+                stacks.pop().close()
+
+
+@pytest.mark.parametrize(
+    ("script", "turns"),
+    [
+        ("A(mt mt m) m", 3),
+        ("m A(mt mt m)", 3),
+        ("mm A(mt m) m A(m) t m", 3),
+        ("A(m T(A(mm)) m) m", 2),
+        ("m T(A(mmm)) m", 2),
+        ("T(A(mmm)) mm", 2),
+        ("A(t) mm", 2),
+        ("m" * 20, 20),
+    ],
+)
+def test_a_call_beside_the_agent_costs_the_run_and_is_no_turn(script, turns, provider):
+    with capture() as captured, ls.run("routed") as run:
+        act(provider.get_tracer("framework"), script)
+    [rows] = ledger(TRACES.from_protobuf(encode(captured.spans)).spans).values()
+    assert run.iterations == rows.run["iterations"] == turns
+    assert run.tokens == 100 * script.count("m")
+    assert run.stop_iteration is rows.run["stop_iteration"] is None
