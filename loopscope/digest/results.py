@@ -10,14 +10,17 @@ _END_LINES = 20
 
 # Each pattern starts with a digit or a literal, or sits behind a test for one: that is most of the speed.
 _TIMES = re.compile(
-    rb"""\d(?<![\d.]\d)(?:
+    rb"""\d(?<![\d.]\d)(?<!up\ to\ \d)(?<!through\ \d)(?:              # but for how far a job has come
         \d{3}[-/]\d\d[-/]\d\d[t ]\d\d:\d\d(?::\d\d)?(?:[.,]\d+)?       # a date with its time
+      | \d?[/.]\d\d?[/.]\d{4},?\ \d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\ ?[ap]m\b)?   # the year last
+      | (?<!:\d)\d?:\d\d\ ?(?:[ap]m|utc|gmt)\b                          # a clock with no seconds
       | \d{7}[t_-]\d{6}                                                # the same, packed
       | (?<=1)[5-9]\d{8}(?:\.\d+|\d{3}|\d{6}|\d{9})?(?!\d|\ ?b|/)      # since the epoch
-      | (?<![a-z_]\d)(?<!eta\ \d)(?<!eta\W\W\d)(?<!eta\W\W\W\d)(?<!remaining\ \d)(?<!remaining\W\W\d)(?:
+      | (?<![a-z_]\d)(?<!eta\ \d)(?<!eta\W\W\d)(?<!eta\W\W\W\d)(?<!remaining\ \d)(?<!remaining\W\W\d)
+        (?<!lag\W\d)(?<!lag\W\W\d)(?<!lag\W\W\W\d)(?:
             (?<!:\d)\d?:\d\d:\d\d(?:[.,]\d+)?                          # a clock
           | \d*+(?:[hm]\ ?\d++){0,2}(?:\.\d++)?\ ?(?:[mnu]?s|\xc2\xb5s|(?:m|milli)?sec(?:ond)?s?|min(?:ute)?s?)
-        )\b(?!\ (?:remaining|left|to\ go))
+        )\b(?!\ (?:remaining|left|to\ go|behind))
     )""",
     re.VERBOSE,
 )
@@ -26,7 +29,7 @@ _LABELLED = [
     (cue.decode(), re.compile(re.escape(cue) + rest))
     for cue, rest in {
         b"pid": rb"(?<![a-oq-z]pid)[\"' :=#(-]{0,4}\d+",
-        b"proc": rb"(?<!to proc)(?:ess)?(?:[-_ ]?id)?" + _VALUE + rb"\d{3,}",
+        b"proc": rb"(?<!to proc)(?:ess)?(?:[-_ ]?id" + _VALUE + rb"\d+|" + _VALUE + rb"\d{3,})",
         b"worker": _VALUE + rb"\d{4,}",
         b"req": rb"(?:(?:uest)?[-_ ]?id" + _VALUE + rb"[\w-]+|(?:uest)?[-_ =:]{1,2}(?=[a-z-]{0,40}\d)[\w-]{6,})",
         b"trace": rb"[-_ ]?id" + _VALUE + rb"[\w-]+",
@@ -44,11 +47,17 @@ _LABELLED = [
 _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 _HEX_AS_ZERO = bytes.maketrans(b"123456789abcdef", b"0" * 15)
 _MAY_HOLD_TIMES = re.compile(rb"00*+(?:(?<=0{6})|:00| ?(?:[mnu]?s(?:\b|ec)|mi[nl]|\xc2))")
-_IDS = re.compile(rb"\b(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|0x[\da-f]{6,}|(?<!\xa6#)(?<!\.)[\da-f]{7,64})\b")
+_COUNTED = rb"(?:bytes?|rows?|records?|items?|files?|lines?|steps?|tokens?|samples?|events?|messages?|objects?)"
+_COUNT = (
+    rb"(?:" + _COUNTED + rb"|count|offset|processed|remaining)\w{0,12}" + _VALUE + rb"\d+"
+    rb"|\d+(?: ?/ ?\d+| of \d+| ?" + _COUNTED + rb")"
+)
+_ID = rb"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|0x[\da-f]{6,}|(?<!\xa6#)(?<!\.)[\da-f]{7,64}"
+_IDS = re.compile(rb"\b(?:(?<!/)(" + _COUNT + rb")(?![-/])|" + _ID + rb")\b")  # a large count is no id
 _PADDING = re.compile(rb"===*| (?= )")  # a banner or a column keeps its width as the duration in it changes
 _TEMPORARY = re.compile(rb"tmp(?:/[\w./-]+|\w{6,})")
 _PORTS = re.compile(rb":(?:(?<=localhost:)|(?<=127\.0\.0\.1:))\d+")
-_BRACKETED = re.compile(rb"\[\d{3,7}\]")  # a process id, as system logs write it
+_BRACKETED = re.compile(rb"\[\d{3,7}\]|==\d{2,7}==")  # a process id, as system logs and sanitizers write it
 _NOTHING = re.compile(
     rb"no(?:thing (?:was )?(?:found|match)|t found|ne found"
     rb"| (?!issue|error|problem|warning|vuln|viola|threat|differ|conflict)"
@@ -79,7 +88,7 @@ def without_ids(data: bytes) -> bytes:
     if len(data) > _CLEANED_BYTES:
         return data
     if data.translate(_HEX_AS_ZERO).find(b"0000000") >= 0:
-        data = _IDS.sub(b"~", data)
+        data = _IDS.sub(lambda found: found[1] or b"~", data)
     return _BRACKETED.sub(b"~", _PORTS.sub(b"~", _TEMPORARY.sub(b"~", data)))
 
 

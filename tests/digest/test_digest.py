@@ -67,7 +67,9 @@ def test_no_value_raises(part):
         assert len(digest(value, part).excerpt.encode()) <= 4 * EXCERPT_CHARS
 
 
-@pytest.mark.parametrize("piece", ["1", "1 ", "a.", "a/", "/tmp/", "req-", "1:", "1h", "elapsed", " >a", "f", " ", "="])
+@pytest.mark.parametrize(
+    "piece", ["1", "1 ", "a.", "a/", "/tmp/", "req-", "1:", "1h", "elapsed", " >a", "f", " ", "=", "rows"]
+)
 def test_long_and_repetitive_text_does_not_hang(piece):
     for size in (30_000, 5_000_000):
         text = piece * (size // len(piece))
@@ -90,6 +92,9 @@ def test_a_change_in_the_middle_of_a_long_result_shows_and_its_closing_time_does
         ("t=1770000000123", "t=1770000999456"),
         ("X-Request-Id: abc", "X-Request-Id: xyz"),
         ("pid 17", "pid 4242"),
+        ("process id: 7", "process id: 71"),
+        ("started 03/01/2026 9:58 AM", "started 03/02/2026 1:07 PM"),
+        ("failed at 10:05 UTC", "failed at 11:42 UTC"),
         ("/tmp/tmpa1b2/x.py", "/tmp/tmpzz99/x.py"),
     ],
 )
@@ -110,10 +115,30 @@ def test_noise_does_not_make_a_result_different(first, second):
         ("1700000000 bytes", "1800000000 bytes"),
         ("commit 8f3a2b1c", "commit 9e4b3c2d"),
         ("12 steps", "13 steps"),
+        ("replication lag: 120s", "replication lag: 95s"),
+        ("replica is 40 seconds behind", "replica is 31 seconds behind"),
+        ("backfilled up to 2026-03-01T10:00:00Z", "backfilled up to 2026-03-01T11:00:00Z"),
     ],
 )
 def test_progress_does(first, second):
     assert steady(first) != steady(second)
+
+
+@pytest.mark.parametrize(
+    ("failure", "is_noise"),
+    [
+        ("incomplete: copied {} bytes", False),
+        ("not done, {}/90000000", False),
+        ("not done, {} of 90000000", False),
+        ('{{"rows_done": {}}}', False),
+        ("job {} failed", True),
+        ("GET /jobs/{}/2 failed", True),
+        ("=={}==ERROR: AddressSanitizer", True),
+    ],
+)
+def test_a_long_number_in_a_failure_is_noise_unless_it_counts_something(failure, is_noise):
+    first, second = (digest(failure.format(number), "result") for number in (1234567, 2345678))
+    assert ((first.loose or first.fingerprint) == (second.loose or second.fingerprint)) is is_noise
 
 
 @pytest.mark.parametrize(
