@@ -30,7 +30,8 @@ class Progress:
     best_iteration: int | None = None
     spent: list[int] = field(default_factory=lambda: [0])  # picodollars by the end of each iteration, from none
 
-    def follow(self, turn: Turn, entries: Entries, ended: bool) -> None:
+    def follow(self, turn: Turn, entries: Entries, final: bool) -> None:
+        """`final` says that nothing before or in this iteration is still to be expected."""
         totals, attributes = self.totals, turn.attributes
         inputs, outputs, reads = totals.input_tokens, totals.output_tokens, totals.cache_read_tokens
         picos, priced, unpriced = totals.picos, totals.priced_costs, totals.unpriced_calls
@@ -41,8 +42,7 @@ class Progress:
 
         if (score := number(attributes.get(names.SCORE))) is not None:
             step.score = score
-        if turn.tools_hidden and not step.tools:
-            step.models = ()  # the detector takes a turn with neither for work that it cannot see
+        step.tools_hidden = turn.tools_hidden
         step.kept = flag(attributes.get(names.KEPT))
         step.state = text(attributes.get(names.STATE))
         step.intent = text(attributes.get(names.INTENT))
@@ -64,7 +64,7 @@ class Progress:
         self.iterations, self.intent = turn.number, step.intent or self.intent
         self._note_outcome(turn.number, step.passed, step.kept, step.score)
         # Advice stands once it is given, so a live run is not judged past an iteration that has yet to arrive.
-        if ended or (turn.whole and turn.number == self.judged + 1):
+        if final or (turn.whole and turn.number == self.judged + 1):
             self.judged = turn.number
             self.detector.see(step)
 

@@ -22,6 +22,7 @@ from loopscope.spans import Span
 
 _BUDGETS = (names.BUDGET_ITERATIONS, names.BUDGET_USD, names.BUDGET_TOKENS, names.BUDGET_SECONDS, names.BUDGET_FILES)
 _LONGEST_RUN_NS = 90 * 86_400 * 10**9  # a longer one has a wrong clock, and its run time is not billed
+_LOST_AFTER_NS = 15 * 60 * 10**9  # of later spans arriving, after which a missing iteration is not waited for
 _LONG_RUN = 64  # iterations, from which a live run is worth a bookmark
 _OPEN_TURNS = 8  # the latest stay open, since their spans may still be on the way
 
@@ -58,7 +59,7 @@ def account(
             if not any(node.span.scope == ARRANGED for node in rest):
                 spans = [node.span for node in rest if node.span.scope != MADE_UP]
                 mark = Bookmark(progress.fork(), run.start_ns, turn.start_ns, covered + len(nodes) - len(rest), spans)
-        progress.follow(turn, entries, ended)
+        progress.follow(turn, entries, ended or (turn is not turns[-1] and _overdue(turn, run)))
     entries.enter(sorted_nodes.outside, None)
     _bill_run_time(run, entries)
     rows.findings = [
@@ -82,6 +83,10 @@ def account(
 def _awaited_after(turn: Turn, following: Turn) -> bool:
     """The next iteration's own span will start before its calls do, so the bookmark must stop a turn short of them."""
     return not following.whole or following.number != turn.number + 1
+
+
+def _overdue(turn: Turn, run: Outline) -> bool:
+    return run.received_ns - max(node.span.received_ns for node in turn.nodes) > _LOST_AFTER_NS
 
 
 def _begin(run: Outline, terms: Terms) -> Progress:

@@ -7,7 +7,7 @@ from tests.otlp import Trace
 def add_turns(trace, run, numbers):
     before = len(trace.spans)
     for number in numbers:
-        turn = trace.iteration(run, number, score=number / 1000, kept=number % 3 == 0)
+        turn = trace.iteration(run, number, score=min(number, 160) / 1000)
         trace.model(turn, 10 * number)
         trace.tool(
             turn, "bash", f"step {number // 150}", "failed" if number > 160 else f"did {number}", error=number > 160
@@ -44,3 +44,16 @@ def test_a_late_span_of_an_early_iteration_is_counted_there(books):
     books.send(run)
     assert books.run("long")["input_tokens"] == 10 * 5050 + 7
     assert books.sql("select count(*) as n from calls") == [{"n": 201}]
+
+
+def test_a_live_run_is_judged_past_a_missing_iteration_only_once_that_seems_lost(books):
+    trace = Trace()
+    run = trace.run("gap", "loop")
+    for number in range(2, 9):
+        trace.tool(trace.iteration(run, number), "bash", "pytest -q", "1 failed", error=True)
+    books.send(*trace.spans[1:-2])
+    assert books.run("gap")["stop_iteration"] is None
+    with books.store.writing() as session:
+        session.cursor.execute("update internal.spans set received_ns = received_ns - 3600e9::bigint")
+    books.send(*trace.spans[-2:])
+    assert books.run("gap")["stop_iteration"] == 5

@@ -110,6 +110,14 @@ def test_the_default_verdict_applies_only_once_the_wait_is_over(books):
     assert (books.run("old")["pending"], books.run("old")["status"]) == (False, "accepted")
 
 
+def test_a_rejection_after_the_default_has_applied_overturns_it(start_server):
+    server = start_server(config='[loops.support]\nverdict_within = "7d"\ndefault_verdict = "accepted"')
+    for run_id, days in (("in time", 6), ("too late", 8)):
+        server.send(*run_of(run_id, [None], loop="support", start=time.time() - days * 86_400).spans)
+        server.http.post("/api/v1/verdicts", json={"run_id": run_id, "accepted": False}).raise_for_status()
+    assert server.sql("select run_id from runs where overturned") == [{"run_id": "too late"}]
+
+
 def test_a_nested_run_keeps_its_own_cost(books):
     trace = Trace()
     outer = trace.iteration(trace.run("outer", "outcomes"), 1)

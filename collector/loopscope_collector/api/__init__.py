@@ -1,10 +1,20 @@
 """The JSON API: one module with a `router` for each area."""
 
-from importlib import import_module
-from pkgutil import iter_modules
+from loopscope_collector.api import (
+    alerts,
+    backtest,
+    calibration,
+    costs,
+    doctor,
+    health,
+    imports,
+    prices,
+    report,
+    sql,
+    upkeep,
+    verdicts,
+)
 
-ROUTERS = [
-    router
-    for found in iter_modules(__path__)
-    if (router := getattr(import_module(f"{__name__}.{found.name}"), "router", None))
-]
+_AREAS = (alerts, backtest, calibration, costs, doctor, health, imports, prices, report, sql, upkeep, verdicts)
+
+ROUTERS = [area.router for area in _AREAS]

@@ -39,7 +39,9 @@ with outside_verdict as (
     select r.*,
         coalesce(v.accepted, r.own_verdict, if(r.ended_at is not null and not r.pending, r.default_verdict, null)) as verdict,
         v.source as outside_source, v.decided_at as outside_decided_at, v.received_at as outside_received_at,
-        coalesce(not v.accepted and (v.ever_accepted or r.own_verdict), false) as overturned
+        coalesce(not v.accepted and (v.ever_accepted or coalesce(
+            r.own_verdict, r.default_verdict and epoch_us(v.decided_at) >= epoch_us(r.ended_at) + r.verdict_within_us
+        )), false) as overturned
     from aged r left join outside_verdict v using (run_id)
 )
 select r.* replace (
