@@ -73,5 +73,16 @@ def _add(store: Store, statement: str, schema: pa.Schema, time: str, rows: list[
         session.rows(statement, incoming=pa.Table.from_pylist(rows, schema))
         settle(session)
         recorded, waits, unpriced, usd = session.rows("outside.receipt", {"first": rows[0]["arrival"]})[0]
-    run_ids = {row["run_id"] for row in rows}
-    return Receipt(recorded, len(rows) - recorded, waits, unpriced, usd, run_ids.pop() if len(run_ids) == 1 else None)
+        run_id = _run_of(session, rows, retried=not recorded)
+    return Receipt(recorded, len(rows) - recorded, waits, unpriced, usd, run_id)
+
+
+def _run_of(session: Session, rows: list[dict[str, Any]], *, retried: bool) -> str | None:
+    """The one run that all are about. A retry by task is about the run that its first post went to."""
+    first = rows[0]
+    if any(row["run_id"] != first["run_id"] for row in rows):
+        return None
+    post = {key: first[key] for key in ("id", "loop", "task")} | {"verdict": "accepted" in first}
+    earlier = session.rows("outside.first_went_to", post) if retried and first["task"] else []
+    run_id: str | None = earlier[0][0] if earlier else first["run_id"]
+    return run_id

@@ -89,7 +89,8 @@ def test_a_retry_by_task_does_not_reach_a_newer_run_nor_undo_a_later_verdict(ser
     post(server, "verdicts", verdict)
     post(server, "verdicts", {"run_id": f"{loop}/a", "accepted": True})
     server.send(*spans_of(loop, "b"))
-    assert post(server, "verdicts", verdict)["duplicates"] == 1
+    receipt = post(server, "verdicts", verdict)
+    assert (receipt["duplicates"], receipt["run_id"]) == (1, f"{loop}/a")
     assert states(server, loop) == [("accepted", 1), ("accepted", 1)]
 
 

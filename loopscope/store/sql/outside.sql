@@ -42,6 +42,13 @@ with added as (
 )
 select count(*), count(*) filter (not arrived), count(*) filter (arrived and unpriced), sum(priced_usd)::double from placed;
 
+-- name: first_went_to
+select run_id from (
+    select run_id, arrival from internal.outside_verdicts where $verdict and id = $id and loop = $loop and task = $task
+    union all
+    select run_id, arrival from internal.outside_costs where not $verdict and id = $id and loop = $loop and task = $task
+) order by arrival desc limit 1;
+
 -- name: unsettled
 select exists (from internal.outside_verdicts where run_id is null) or exists (from internal.outside_costs where run_id is null),
     exists (from internal.outside_costs where priced_usd is null)
