@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from loopscope.errors import NotFoundError
 from loopscope.report.shapes import Comparison, Report
 from loopscope_cli.commands import compare, report
+from loopscope_cli.reporting.cells import usd_between
 from tests.report.ledger import growing, paid, run
 
 LOOP = "[bold]report[/] :smile: \x1b[2J\nend"
@@ -52,6 +53,21 @@ def test_the_terminal_shows_the_figures_a_histogram_and_users_text_as_text(invok
     for text in ("$0.00625 per accepted result", "25,000 tokens", "█", "Recommended cap: 4", "unpriced", SHOWN):
         assert text in result.stdout
     assert "\x1b" not in result.stdout
+
+
+def test_a_loop_that_told_no_usage_is_not_said_to_take_no_tokens(invoke):
+    said = invoke(report, "--loop", "report-empty").stdout
+    assert "The cost of a result is not known" in said
+    assert "0 tokens" not in said
+
+
+def test_acceptance_names_the_runs_that_it_is_a_share_of(invoke):
+    assert "80%, 32 of 40" in invoke(report, "--loop", LOOP).stdout
+
+
+def test_a_lower_end_that_is_next_to_nothing_shows_as_zero():
+    assert usd_between([6.4e-9, 0.0355]) == "$0.00 to $0.0355"
+    assert usd_between([0.00123, 0.0355]) == "$0.00123 to $0.0355"
 
 
 @pytest.mark.parametrize(

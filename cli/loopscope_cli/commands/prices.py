@@ -72,7 +72,7 @@ def _overview(seen: dict[str, Any]) -> Table:
         unpriced = model["without_price"] + model["without_usage"]
         sources = dict.fromkeys(source.partition(":")[0] for source in model["sources"] if source)
         cells = (model["model"] or "(no name)", model["provider"] or "", f"{model['calls']:,}", f"{unpriced:,}")
-        table.add_row(*map(inert, (*cells, format_usd(model["cost_usd"]), ", ".join(sources))))
+        table.add_row(*map(inert, (*cells, format_usd(model["cost_usd"]), "; ".join(sources))))
     return table
 
 

@@ -38,6 +38,14 @@ def between(interval: Sequence[float] | None, shown: Callable[[float], str]) -> 
     return MISSING if interval is None else f"{shown(interval[0])} to {shown(interval[1])}"
 
 
+def usd_between(interval: Sequence[float] | None) -> str:
+    """From two or three runs the lower end can be millionths of the upper one, and its digits then mean nothing."""
+    if interval is None:
+        return MISSING
+    low, high = interval
+    return between((0 if low < high / 1000 else low, high), format_usd)
+
+
 def per_result(figures: Json) -> str:
     if (usd := figures["cost_per_accepted_usd"]) is None:
         return "unpriced" if figures["cost_usd"] is None else MISSING

@@ -7,7 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from loopscope.money import format_usd
-from loopscope_cli.reporting.cells import Json, between, percent, whole
+from loopscope_cli.reporting.cells import Json, between, percent, usd_between, whole
 from loopscope_cli.terminal import counted
 
 _BOUNDS = {"exact": "", "upper": "At most ", "lower": "At least ", "neither": "About "}
@@ -29,12 +29,13 @@ def _headline(loop: Json) -> Text:
         return Text("No accepted result yet", "bold")
     tokens = f"{whole(loop['tokens_per_accepted'])} tokens"
     if loop["cost_per_accepted_usd"] is None:
-        return Text(f"{tokens} per accepted result", "bold")
+        told = f"{tokens} per accepted result" if loop["tokens_per_accepted"] else "The cost of a result is not known"
+        return Text(told, "bold")
     figure = (
         f"{_BOUNDS[loop['cost_per_accepted_bound']]}{format_usd(loop['cost_per_accepted_usd'])} per accepted result"
     )
     interval = loop["cost_per_accepted_interval"]
-    around = f" (95% interval {between(interval, format_usd)})" if interval else ""
+    around = f" (95% interval {usd_between(interval)})" if interval else ""
     return Text.assemble((figure, "bold"), around, f", {tokens}" if loop["tokens_per_accepted"] else "")
 
 
@@ -43,17 +44,12 @@ def _facts(loop: Json) -> Iterator[tuple[str, str]]:
     others = [f"{loop[state]:,} {state}" for state in ("running", "pending") if loop[state]]
     yield "Runs", "; ".join([f"{loop['runs']:,} ended: {ended}", *others] if ended else others)
     if loop["acceptance"] is not None:
-        yield "Acceptance", f"{percent(loop['acceptance'])} ({between(loop['acceptance_interval'], percent)})"
+        share = f"{percent(loop['acceptance'])}, {loop['accepted']:,} of {loop['judged']:,}"
+        yield "Acceptance", f"{share} (95% interval {between(loop['acceptance_interval'], percent)})"
     if loop["cost_by_category"]:
         yield "Cost", f"{format_usd(loop['cost_usd'])}: {_amounts(loop['cost_by_category'])}"
-    if len(loop["cost_per_accepted_by_category"]) > 1:
-        yield "Per result", _amounts(loop["cost_per_accepted_by_category"])
-    if loop["cost_per_accepted_usd"]:
-        by_status = loop["cost_per_accepted_by_status"]
-        yield (
-            "Per result",
-            _amounts({label: by_status[status] for status, label in _STATUSES.items() if by_status[status]}),
-        )
+    if splits := _splits(loop):
+        yield "Per result", "\n".join(splits)
     yield from _particulars(loop)
     if (stopping := loop["stopping"])["advised_runs"]:
         spent = "" if stopping["spent_after_usd"] is None else f"{format_usd(stopping['spent_after_usd'])} and "
@@ -61,6 +57,12 @@ def _facts(loop: Json) -> Iterator[tuple[str, str]]:
         yield "Stuck", f"{counted(stopping['advised_runs'], 'run')} advised to stop; {after}"
     if context := loop["context"]:
         yield "Context", _context(context)
+
+
+def _splits(loop: Json) -> list[str]:
+    """A split into one part would only repeat the headline."""
+    by_status = {_STATUSES[status]: usd for status, usd in loop["cost_per_accepted_by_status"].items() if usd}
+    return [_amounts(parts) for parts in (loop["cost_per_accepted_by_category"], by_status) if len(parts) > 1]
 
 
 def _particulars(loop: Json) -> Iterator[tuple[str, str]]:
@@ -72,7 +74,7 @@ def _particulars(loop: Json) -> Iterator[tuple[str, str]]:
             )
     if tasks := loop["tasks"]:
         text = f"{tasks['accepted']:,} of {tasks['attempted']:,} accepted{_each(tasks['cost_per_accepted_usd'])}"
-        yield "Tasks", text + (f" and {tasks['attempts_per_accepted']:.1f} attempts" if tasks["accepted"] else "")
+        yield "Tasks", text + (f"; {tasks['attempts_per_accepted']:.1f} attempts for each" if tasks["accepted"] else "")
     if loop["kept_attempts"] is not None:
         yield "Kept", counted(loop["kept_attempts"], "attempt") + _each(loop["cost_per_kept_usd"])
     if loop["overturned"] or loop["expected_loss_per_result_usd"] is not None:
@@ -87,7 +89,7 @@ def _particulars(loop: Json) -> Iterator[tuple[str, str]]:
 
 
 def _context(context: Json) -> str:
-    size = f"{whole(context['base_tokens'])} tokens {round(context['growth_tokens']):+,} a turn"
+    size = f"{whole(context['base_tokens'])} tokens, {round(context['growth_tokens']):+,} a turn"
     full_run = f"a full run of {counted(context['full_run_iterations'], 'turn')}"
     usd = "" if context["full_run_cost_usd"] is None else f", {format_usd(context['full_run_cost_usd'])}"
     cached = percent(context["cache_hit_rate"])
@@ -99,4 +101,4 @@ def _amounts(amounts: dict[str, float]) -> str:
 
 
 def _each(usd: float | None) -> str:
-    return "" if usd is None else f", each for {format_usd(usd)}"
+    return "" if usd is None else f" at {format_usd(usd)} each"

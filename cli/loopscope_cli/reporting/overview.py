@@ -7,7 +7,7 @@ from rich.rule import Rule
 from rich.text import Text
 
 from loopscope.money import format_usd
-from loopscope_cli.reporting.cells import Json, between, heading, name, per_result, percent, table, whole
+from loopscope_cli.reporting.cells import Json, heading, name, per_result, percent, table, usd_between, whole
 from loopscope_cli.reporting.costs import costs
 from loopscope_cli.reporting.detail import detail
 from loopscope_cli.reporting.turns import turns
@@ -66,8 +66,8 @@ def _ranking(kind: str, entries: list[tuple[str | None, Json]], wide: bool) -> R
             whole(figures["runs"]),
             f"{figures['accepted']:,} ({percent(figures['acceptance'])})",
             Text(per_result(figures), "bold"),
-            between(figures["cost_per_accepted_interval"], format_usd),
-            whole(figures["tokens_per_accepted"]),
+            usd_between(figures["cost_per_accepted_interval"]),
+            whole(figures["tokens_per_accepted"] or None),
             format_usd(figures["cost_usd"])
             + (" not billed" if figures["unbilled_usd"] and not figures["spend_usd"] else ""),
         ]
