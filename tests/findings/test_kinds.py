@@ -175,3 +175,23 @@ def test_one_call_that_edits_another_file_each_time_is_work():
 
 def test_turns_whose_tools_are_not_traced_are_not_idle():
     assert detect([{"tools_hidden": True}] * 30).findings == []
+
+
+def test_a_flat_score_is_no_plateau_while_each_turn_edits_another_file():
+    def turns(path):
+        return [{"files": (path(n),), "state": str(n), "passed": False, "score": 0.75} for n in range(30)]
+
+    assert detect(turns(lambda n: f"src/{n}.py")).stop_iteration is None
+    assert detect(turns(lambda n: "src/a.py")).stop_iteration == 11
+
+
+def test_a_ratchet_that_reports_its_best_so_far_may_have_a_long_gap():
+    kept_at = (1, 3, 6, 30, 75)
+    turns = [{"score": sum(k <= n for k in kept_at), "kept": n in kept_at} for n in range(1, 101)]
+    assert detect(turns).stop_iteration is None
+
+
+def test_quick_early_gains_do_not_make_a_ratchet_impatient():
+    rng = random.Random(0)
+    turns = [{"score": n if n in (1, 2, 4, 48) else rng.random(), "kept": n in (1, 2, 4, 48)} for n in range(1, 60)]
+    assert detect(turns).stop_iteration is None

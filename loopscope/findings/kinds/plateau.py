@@ -7,6 +7,9 @@ from loopscope.findings.turns import Has, Turn, remember
 
 _ADVICE = "Keep the best iteration and try a different approach: more of the same is not raising the score."
 _PACES = 8  # gains that come at random leave a gap of eight times their mean once in 3,000
+_CLIMBED = 1.25  # a few quick gains understate the gaps to come
+_STEADY = 1.5  # a slower ratchet with a flat score is reporting its best so far, and rejects attempts as usual
+_FILES = 64  # of one turn: more would push each other out of memory, and look new for ever
 _SETTLED = 0.05  # scores within this share of the whole climb have settled
 _PREPARING = 0.25  # what a turn counts for when it reads or edits something new: the score cannot show that yet
 
@@ -38,13 +41,15 @@ class Plateau(Rule):
 
         setting, waited, spread = "plateau_turns", self._effort, self._high - self._low
         usual = Thresholds.plateau_turns
-        if not spread and turn.scored and (not scores.ratchet or scores.gains >= 2):
+        if not spread and turn.scored and (not scores.ratchet or (scores.gains >= 2 and scores.pace < _STEADY)):
             patience = limits.plateau_turns * max(1, (_PACES - 1) * scores.pace / usual)
         elif spread <= _SETTLED * (scores.best - scores.first) and not scores.ratchet and scores.gains >= 2:
             patience = limits.plateau_turns * max(2, _PACES * scores.pace / usual)
         else:
             setting, usual = "noisy_plateau_turns", Thresholds.noisy_plateau_turns
-            patience = limits.noisy_plateau_turns * min(3, max(1, _PACES * scores.pace / usual))
+            patience = limits.noisy_plateau_turns * min(
+                3, max(_CLIMBED if scores.gains else 1, _PACES * scores.pace / usual)
+            )
             waited = min(self._turns, scores.drought) if turn.scored else self._turns
         pressure = waited / patience
         long_noise = not scores.ratchet and setting != "plateau_turns" and self._turns >= limits.noisy_plateau_turns / 2
@@ -64,6 +69,7 @@ class Plateau(Rule):
         Until a score has shown that it follows the work, any new result or new successful call will do.
         """
         files = [call.use.args.file for call in turn.calls if call.kind == "edit" and call.use.args]
+        files += turn.step.files[:_FILES]
         if [file for file in files if file and not remember(self._edited, file, True)]:
             return True
         others = [call for call in turn.calls if call.kind != "edit"]
