@@ -42,21 +42,27 @@ def run_check(command: str, plan: Plan, seconds: float, display: Display, interr
         except InvalidInputError as error:
             display.warn(f"No test results: {error}.")
         try:
-            score = _score(plain(ended.output), results, plan)
+            score = _score(ended, results, plan)
         except InvalidInputError as error:
             display.warn(f"No score: {error}.")
     return Checked(ended, time.monotonic() - began, score, results)
 
 
-def _score(output: str, results: dict[str, bool], plan: Plan) -> float | None:
+def _score(ended: Exit, results: dict[str, bool], plan: Plan) -> float | None:
+    output = plain(ended.output)
     stated = stated_score(output, plan.score)
     if plan.score and stated is None:
         raise InvalidInputError(f"nothing in the check's output matches --score {plan.score.pattern}")
     if plan.score or plan.minimize:  # a share of passing tests is never better for being lower
         return stated
     if plan.junit:
-        return sum(results.values()) / len(results) if results else None
-    return share_passing(output) if stated is None else stated
+        share = sum(results.values()) / len(results) if results else None
+    elif stated is None:
+        share = share_passing(output)
+    else:
+        return stated
+    # What still fails is no test but, say, a linter or a coverage limit, and a flat score would hide progress on it.
+    return None if share == 1 and not ended.ok else share
 
 
 def _results(plan: Plan, before: dict[str, tuple[int, int]]) -> dict[str, bool]:

@@ -40,3 +40,8 @@ def test_colours_and_redrawn_lines_do_not_hide_the_summary(check):
 def test_only_a_stated_score_is_minimized(check):
     assert check("echo 1 failed, 3 passed in 0.1s", minimize=True).score is None
     assert check("echo score: 1.7", minimize=True).score == 1.7
+
+
+def test_tests_that_all_pass_give_no_score_to_a_check_that_fails_on_something_else(check):
+    assert check("echo 4 passed in 0.1s; echo 12 lint errors; exit 1").score is None
+    assert check("echo 4 passed in 0.1s").score == 1
