@@ -1,22 +1,20 @@
 """`loopscope alerts`."""
 
 import json
-from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote
 
 import typer
-from rich.table import Column, Table
 
 from loopscope.durations import parse_duration
 from loopscope_cli.connection import Api, connect
 from loopscope_cli.options import ConfigFile, Db, Url
-from loopscope_cli.terminal import console, inert
+from loopscope_cli.reporting.alerts import minute, print_alert, print_alerts, print_deliveries
+from loopscope_cli.terminal import inert
 
 _ALERTS = "/api/v1/alerts"
-_UNSENT = {"import": "its deciding run was imported", "old": "its deciding run had ended over a day before"}
 
 app = typer.Typer()
 
@@ -62,8 +60,7 @@ def list_alerts(
     if as_json:
         print(json.dumps(found, indent=2))
     elif found["alerts"]:
-        rows = [(a["id"], _time(a["opened_at"]), a["rule"], _standing(a), a["summary"]) for a in found["alerts"]]
-        _print_table(("id", "opened (UTC)", "rule", "state", "summary"), rows)
+        print_alerts(found["alerts"])
     else:
         print("No alerts." if everything else "No open alerts.")
 
@@ -75,14 +72,8 @@ def show(context: typer.Context, alert_id: AlertId, as_json: AsJson = False, url
         alert = api.get(_path(alert_id))
     if as_json:
         print(json.dumps(alert, indent=2))
-        return
-    evidence = alert["evidence"]
-    lines = [f"{alert['rule']}, {_standing(alert)}, opened {_time(alert['opened_at'])} UTC", alert["summary"]]
-    lines += [note for note in evidence["notes"] if note not in alert["summary"]]
-    lines += [f"Example runs: {', '.join(evidence['examples'])}"] if evidence["examples"] else []
-    lines += [f"Not sent: {_UNSENT[alert['unsent_because']]}."] if alert["unsent_because"] else []
-    lines += [f"{each['event']} to {each['receiver']}: {_progress(each)}" for each in alert["deliveries"]]
-    print(inert("\n".join(lines)))
+    else:
+        print_alert(alert)
 
 
 @app.command()
@@ -110,7 +101,7 @@ def mute(
         alert = api.post(_path(alert_id, "/mute"), {"for": length})
     what = f"{alert['rule']} in {alert['loop']}" if alert["loop"] else alert["rule"]
     until = alert["muted_until"]
-    print(inert(f"{what} is muted until {_time(until)} UTC." if until else f"{what} is not muted."))
+    print(inert(f"{what} is muted until {minute(until)} UTC." if until else f"{what} is not muted."))
 
 
 @app.command()
@@ -153,10 +144,7 @@ def deliveries(
     if as_json:
         print(json.dumps(log, indent=2))
     elif log["deliveries"]:
-        rows = [
-            (_time(d["queued_at"]), d["alert_id"], d["event"], d["receiver"], _progress(d)) for d in log["deliveries"]
-        ]
-        _print_table(("queued (UTC)", "alert", "event", "receiver", "state"), rows)
+        print_deliveries(log["deliveries"])
     else:
         print("Nothing has been sent.")
 
@@ -173,36 +161,3 @@ def _path(alert_id: str, action: str = "") -> str:
     if not alert_id.strip(" ./"):
         raise typer.BadParameter("give an alert's id, as `loopscope alerts` lists it", param_hint="ID")
     return f"{_ALERTS}/{quote(alert_id.strip(), safe='')}{action}"
-
-
-def _time(moment: str) -> str:
-    return moment[:16].replace("T", " ")
-
-
-def _standing(alert: dict[str, Any]) -> str:
-    if alert["state"] == "resolved":
-        return f"resolved ({alert['resolution']})"
-    marks = {
-        "acknowledged": alert["acknowledged_at"],
-        "muted": alert["muted_until"],
-        "not sent": alert["unsent_because"],
-    }
-    return ", ".join(["open", *(mark for mark, applies in marks.items() if applies)])
-
-
-def _progress(delivery: dict[str, Any]) -> str:
-    tried = f", attempt {delivery['attempts']}: {delivery['last_outcome']}" if delivery["attempts"] else ""
-    again = (
-        f"; next at {_time(delivery['next_attempt_at'])}"
-        if delivery["attempts"] and delivery["next_attempt_at"]
-        else ""
-    )
-    return f"{delivery['state']}{tried}{again}"
-
-
-def _print_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
-    columns = [Column(heading, no_wrap=heading in ("id", "alert"), overflow="fold") for heading in headings]
-    table = Table(*columns, box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(inert, row))
-    console().print(table)

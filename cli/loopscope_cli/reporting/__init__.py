@@ -1,1 +1,1 @@
-"""The report and the comparison in a terminal. All is drawn from the API's JSON, so the base install can do it."""
+"""Reports, comparisons and alerts in a terminal. All is drawn from the API's JSON, so the base install can do it."""

@@ -1,0 +1,66 @@
+"""Alerts and their deliveries, for a terminal."""
+
+from collections.abc import Iterable
+
+from rich.table import Column, Table
+
+from loopscope_cli.reporting.cells import Json
+from loopscope_cli.terminal import console, inert
+
+_UNSENT = {"import": "its deciding run was imported", "old": "its deciding run had ended over a day before"}
+
+
+def print_alerts(alerts: Iterable[Json]) -> None:
+    rows = [(each["id"], minute(each["opened_at"]), each["rule"], _standing(each), each["summary"]) for each in alerts]
+    _print_table(("id", "opened (UTC)", "rule", "state", "summary"), rows)
+
+
+def print_alert(alert: Json) -> None:
+    evidence = alert["evidence"]
+    lines = [f"{alert['rule']}, {_standing(alert)}, opened {minute(alert['opened_at'])} UTC", alert["summary"]]
+    lines += [note for note in evidence["notes"] if note not in alert["summary"]]
+    lines += [f"Example runs: {', '.join(evidence['examples'])}"] if evidence["examples"] else []
+    lines += [f"Not sent: {_UNSENT[alert['unsent_because']]}."] if alert["unsent_because"] else []
+    lines += [f"{each['event']} to {each['receiver']}: {_progress(each)}" for each in alert["deliveries"]]
+    print(inert("\n".join(lines)))
+
+
+def print_deliveries(deliveries: Iterable[Json]) -> None:
+    rows = [
+        (minute(each["queued_at"]), each["alert_id"], each["event"], each["receiver"], _progress(each))
+        for each in deliveries
+    ]
+    _print_table(("queued (UTC)", "alert", "event", "receiver", "state"), rows)
+
+
+def minute(moment: str) -> str:
+    return moment[:16].replace("T", " ")
+
+
+def _standing(alert: Json) -> str:
+    if alert["state"] == "resolved":
+        return f"resolved ({alert['resolution']})"
+    marks = {
+        "acknowledged": alert["acknowledged_at"],
+        "muted": alert["muted_until"],
+        "not sent": alert["unsent_because"],
+    }
+    return ", ".join(["open", *(mark for mark, applies in marks.items() if applies)])
+
+
+def _progress(delivery: Json) -> str:
+    tried = f", attempt {delivery['attempts']}: {delivery['last_outcome']}" if delivery["attempts"] else ""
+    again = (
+        f"; next at {minute(delivery['next_attempt_at'])}"
+        if delivery["attempts"] and delivery["next_attempt_at"]
+        else ""
+    )
+    return f"{delivery['state']}{tried}{again}"
+
+
+def _print_table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
+    columns = [Column(heading, no_wrap=heading in ("id", "alert"), overflow="fold") for heading in headings]
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(inert, row))
+    console().print(table)
