@@ -83,7 +83,7 @@ def _cost_note(measure: Measure, per_run: float | None, per_day: float | None) -
     if per_run is None:
         return []
     amount = f"{format_usd(per_day)} a day" if per_day else f"{format_usd(100 * per_run)} in every 100 runs"
-    return [f"About {amount} goes to the extra failures." if measure.is_rate else f"It costs about {amount} more."]
+    return [f"About {amount} goes to the extra failures." if measure.is_rate else f"The extra cost is about {amount}."]
 
 
 def _examples(measure: Measure, found: Found, runs: Runs) -> list[str]:

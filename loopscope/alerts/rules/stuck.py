@@ -58,7 +58,7 @@ class Stuck(ConditionRule):
 def _opening(session: Session, key: Key, runs: list[StuckRun]) -> Opening:
     first = runs[0]
     finding = watch.stop_finding(session, first.run_id)
-    others = f" So should {len(runs) - 1:,} more of this loop." if len(runs) > 1 else ""
+    others = f" In all, {len(runs):,} runs of this loop are stuck." if len(runs) > 1 else ""
     spent = f", at {format_usd(first.cost_usd)} so far" if first.cost_usd else ""
     summary = (
         f"Run {first.run_id} of {key.loop} should stop: it has been stuck since iteration {first.stop_iteration} "

@@ -38,7 +38,7 @@ class Unpriced(ConditionRule):
 
 
 def _opening(key: Key, found: UnpricedModel) -> Opening:
-    what = f"The model {found.model}" if found.model else "A model that is not named"
+    what = f"The model {found.model}" if found.model else "A model with no name"
     remedy = (
         "`loopscope prices` prints the lines for the configuration file; then run `loopscope rebuild`."
         if found.model
