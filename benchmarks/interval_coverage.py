@@ -1,6 +1,6 @@
 """How often the 95% interval of the cost per accepted result covers the true value, beside the delta method's.
 
-    python benchmarks/interval_coverage.py [--fleets 10000]
+    python -m benchmarks.interval_coverage [--fleets 10000]
 
 The fleets are simulated. Costs are lognormal, and a failed run costs some multiple of an accepted one.
 """

@@ -1,6 +1,6 @@
 """How long a loop's report takes over many runs, against one plain SQL pass that sums the same runs and turns.
 
-    python benchmarks/report_speed.py [--runs 100000]
+    python -m benchmarks.report_speed [--runs 100000]
 
 The runs are simulated and written straight into the fact tables: each turn succeeds with chance 0.28, capped at 12,
 and has a model call and a tool call. One run in ten has a late verdict, and one in fifty a late cost.

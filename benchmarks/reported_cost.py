@@ -1,6 +1,6 @@
 """Loopscope's model cost against the cost that each run's own harness reported.
 
-Usage: python benchmarks/reported_cost.py RUN_LOG...
+Usage: python -m benchmarks.reported_cost RUN_LOG...
 
 It imports the logs into a scratch database, and compares the runs that have a `reported_cost_usd`.
 """

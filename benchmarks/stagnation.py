@@ -1,6 +1,6 @@
 """What the advice to stop saves and loses on logged runs, beside simpler rules; and what judging an iteration costs.
 
-    python benchmarks/stagnation.py RUN_LOG.jsonl.gz...
+    python -m benchmarks.stagnation RUN_LOG.jsonl.gz...
 
 Saved is the share of a loop's tokens that come after the advice, averaged over loops. Lost is the share of all accepted
 runs that were stopped before their last step. The baselines only approximate the rules that they are named for.

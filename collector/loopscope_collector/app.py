@@ -41,7 +41,7 @@ def create_app(collector: Collector, access: Access, dashboard: ASGIApp | None =
         is_page = scope["type"] == "http" and scope["path"].split("/")[1] not in ("api", "v1")
         await (dashboard if dashboard and is_page else not_found)(scope, receive, send)
 
-    app.router.default = elsewhere  # type: ignore[method-assign]
+    app.router.default = elsewhere
     app.router.redirect_slashes = False
     return app
 

@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from loopscope.findings import Calibration, PastRun
 from loopscope.store.session import Session
 
@@ -43,6 +45,9 @@ def history(session: Session, loop: str, most: int) -> list[PastRun]:
 
 
 def save(session: Session, snapshots: Sequence[Snapshot]) -> None:
-    for each in snapshots:
-        text = json.dumps(each.calibration and each.calibration.to_json())
-        session.rows("calibrations.save", {"id": each.id, "loop": each.loop, "runs": each.runs, "snapshot": text})
+    rows = [
+        {**each._asdict(), "calibration": json.dumps(each.calibration and each.calibration.to_json())}
+        for each in snapshots
+    ]
+    if rows:
+        session.rows("calibrations.save", made=pa.Table.from_pylist(rows))

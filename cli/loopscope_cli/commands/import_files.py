@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Callable
+from io import BufferedReader, FileIO
 from pathlib import Path
 from typing import Annotated
 
@@ -57,7 +58,7 @@ def _import(api: Api, path: Path, advance: Callable[[int], None]) -> Counter[str
             complain(f"{path}{where}: {cause}")
 
     try:
-        with path.open("rb", buffering=2**16) as file:
+        with BufferedReader(FileIO(path), 2**16) as file:
             done = 0
             for part in parts_of(file):
                 tally.update(_send(api, part, report))

@@ -22,7 +22,7 @@ class Signal:
     name: str
     service: str
     request: type[Message]
-    response: type[Message]
+    response: Callable[..., Message]
     rejected_field: str
     layout: JsonLayout
     decode: Callable[[Any], Decoded] | None  # None: acknowledged and dropped

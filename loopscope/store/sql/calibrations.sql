@@ -18,4 +18,4 @@ where loop = $loop and (status in ('accepted', 'rejected') or exit_reason = 'sta
 order by started_at desc, run_id limit $most;
 
 -- name: save
-insert into internal.calibrations values ($id, $loop, now(), $runs, $snapshot);
+insert into internal.calibrations select id, loop, now(), runs, calibration from made;
