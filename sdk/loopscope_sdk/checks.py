@@ -57,8 +57,9 @@ def count(found: Outcome, turn: Scope) -> dict[str, Any]:
 class Check(Block):
     """A timed check, from `turn.checking(name)`. Model calls made inside it are a judge's, and cost `verification`."""
 
-    def __init__(self, turn: Scope, name: object) -> None:
+    def __init__(self, turn: Scope, name: object, open_checks: list[Scope]) -> None:
         self._name = text(name) or DEFAULT_NAME
+        self._open_checks = open_checks
         self._turn = turn
         self._scope: Scope | None = None
         self._outcome = Outcome(CheckResult(self._name, None))
@@ -83,12 +84,14 @@ class Check(Block):
         turn = self._turn
         span = OpenSpan(self._name, turn.span.context)
         self._scope = Scope(turn.journal, span, turn.stamp, turn.work, self._name, turn.owner)
+        self._open_checks.append(self._scope)
         self._scope.enter()
 
     @guarded
     def _exit(self, error: BaseException | None) -> None:
         scope, self._scope = self._scope, None
         if scope:
+            self._open_checks.remove(scope)
             scope.leave()
             failure = session.current.privacy.failure(error) if error else None
             session.current.send(scope.span.ended(count(self._outcome, self._turn) | scope.stamp, failure, now()))

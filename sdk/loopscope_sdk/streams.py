@@ -25,7 +25,7 @@ class _Watched:
         self._pieces: Any = None
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
+        return getattr(object.__getattribute__(self, "_stream"), name)  # a copy is asked before it has one
 
 
 class _Stream(_Watched):

@@ -38,6 +38,7 @@ class Turn(Block):
         stamp = {**journal.scope.stamp, names.ITERATION: self.number}
         self._scope = Scope(journal, span, stamp, self._work, owner=self)
         self._reports = Reports()
+        self._open_checks: list[Scope] = []
         self._left_ns: int | None = None
         self._inherited = False
         journal.turns.append(self)
@@ -120,7 +121,7 @@ class Turn(Block):
         self._scope.send(name, checks.count(checks.outcome(name, passed, score, results, judge, usd), self._scope))
 
     def checking(self, name: str | None = None) -> checks.Check:
-        return checks.Check(self._scope, name)
+        return checks.Check(self._scope, name, self._open_checks)
 
     @guarded
     def score(self, value: float | None, kept: bool | None = None) -> None:
@@ -152,8 +153,9 @@ class Turn(Block):
         return self._work
 
     def _here(self) -> Scope:
+        """A pool's thread inherits no scope. While a check is open, what it reports is taken for that check's."""
         scope = current_scope()
-        return scope if scope and scope.work is self._work else self._scope
+        return scope if scope and scope.work is self._work else (self._scope, *self._open_checks)[-1]
 
     def _is_idle(self) -> bool:
         """Left by `break`, or used without a `with` block."""

@@ -1,6 +1,7 @@
 """`turn.model` with what the vendors' real clients return."""
 
 import asyncio
+import copy
 from types import SimpleNamespace
 
 import anthropic
@@ -233,3 +234,8 @@ def test_the_sdk_imports_no_vendors_library_and_nothing_heavy_until_it_is_used()
         print(run.tokens, {"openai", "anthropic", "google.genai", "duckdb", "numpy", "urllib.request"} & {*sys.modules})
     """)
     assert (done.stdout, done.stderr) == ("False\n1 set()\n", "")
+
+
+def test_a_watched_stream_can_be_copied_like_the_stream_itself():
+    with ls.run("copied") as run, run.turn() as turn:
+        assert list(copy.copy(turn.model(iter("ab")))) == ["a", "b"]
