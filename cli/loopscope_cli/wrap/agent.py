@@ -46,7 +46,7 @@ class Agent:
         given = {"work": self._work.fingerprint()}
         try:
             with ExitStack() as opened:
-                stdin = self._plan.stdin and opened.enter_context(self._plan.stdin.open("rb", buffering=0))
+                stdin = opened.enter_context(self._plan.stdin.open("rb", buffering=0)) if self._plan.stdin else None
                 if stdin:
                     given["stdin"] = hashlib.file_digest(stdin, "sha256").hexdigest()[:16]
                     stdin.seek(0)
