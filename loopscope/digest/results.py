@@ -30,6 +30,7 @@ _LABELLED = [
     for cue, rest in {
         b"pid": rb"(?<![a-oq-z]pid)[\"' :=#(-]{0,4}\d+",
         b"proc": rb"(?<!to proc)(?:ess)?(?:[-_ ]?id" + _VALUE + rb"\d+|" + _VALUE + rb"\d{3,})",
+        b"==": rb"\d{2,7}==",  # a process id, as sanitizers write it
         b"worker": _VALUE + rb"\d{4,}",
         b"req": rb"(?:(?:uest)?[-_ ]?id" + _VALUE + rb"[\w-]+|(?:uest)?[-_ =:]{1,2}(?=[a-z-]{0,40}\d)[\w-]{6,})",
         b"trace": rb"[-_ ]?id" + _VALUE + rb"[\w-]+",
@@ -57,7 +58,7 @@ _IDS = re.compile(rb"\b(?:(?<!/)(" + _COUNT + rb")(?![-/])|" + _ID + rb")\b")  #
 _PADDING = re.compile(rb"===*| (?= )")  # a banner or a column keeps its width as the duration in it changes
 _TEMPORARY = re.compile(rb"tmp(?:/[\w./-]+|\w{6,})")
 _PORTS = re.compile(rb":(?:(?<=localhost:)|(?<=127\.0\.0\.1:))\d+")
-_BRACKETED = re.compile(rb"\[\d{3,7}\]|==\d{2,7}==")  # a process id, as system logs and sanitizers write it
+_BRACKETED = re.compile(rb"\[\d{3,7}\]")  # a process id, as system logs write it
 _NOTHING = re.compile(
     rb"no(?:thing (?:was )?(?:found|match)|t found|ne found"
     rb"| (?!issue|error|problem|warning|vuln|viola|threat|differ|conflict)"

@@ -92,6 +92,7 @@ def test_a_change_in_the_middle_of_a_long_result_shows_and_its_closing_time_does
         ("t=1770000000123", "t=1770000999456"),
         ("X-Request-Id: abc", "X-Request-Id: xyz"),
         ("pid 17", "pid 4242"),
+        ("==4001==ERROR after 2s", "==4002==ERROR after 3s"),
         ("process id: 7", "process id: 71"),
         ("started 03/01/2026 9:58 AM", "started 03/02/2026 1:07 PM"),
         ("failed at 10:05 UTC", "failed at 11:42 UTC"),
@@ -133,7 +134,6 @@ def test_progress_does(first, second):
         ('{{"rows_done": {}}}', False),
         ("job {} failed", True),
         ("GET /jobs/{}/2 failed", True),
-        ("=={}==ERROR: AddressSanitizer", True),
     ],
 )
 def test_a_long_number_in_a_failure_is_noise_unless_it_counts_something(failure, is_noise):
