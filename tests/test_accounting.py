@@ -212,6 +212,19 @@ def test_no_usage_is_unknown_but_a_refused_request_is_free(turn):
     assert ([call["cost_usd"] for call in bill["calls"]], bill["unpriced_calls"]) == ([None, 0], 1)
 
 
+def test_usage_of_nothing_but_zeros_is_no_usage(turn):
+    turn.call(0, 0)
+    bill = turn.bill()
+    assert ([call["cost_usd"] for call in bill["calls"]], bill["unpriced_calls"]) == ([None], 1)
+
+
+def test_a_call_that_tells_only_zeros_does_not_hide_its_agents_usage(turn):
+    agent = turn.call(2_000, 200, more={"gen_ai.operation.name": "invoke_agent"})
+    turn.model(agent, more={"gen_ai.usage.input_tokens": 0, "gen_ai.usage.output_tokens": 0})
+    bill = turn.bill()
+    assert (bill["input_tokens"], bill["cost_usd"]) == (2_000, usd(2 * MINI_USD))
+
+
 def test_counts_may_be_strings_or_whole_doubles(turn):
     turn.call("1000", 100.0)
     assert turn.bill()["cost_usd"] == usd(MINI_USD)

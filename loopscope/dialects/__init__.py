@@ -29,7 +29,14 @@ def read(span: Span) -> Reading | None:
         return coding_clis.read(span)
     if span.signal == "log":
         return None
+    reading = _in_its_dialect(span)
+    if reading and reading.usage and not any(reading.usage):
+        reading.usage = None  # no request is empty: senders write zeros where a stream told them nothing
+    return reading
+
+
+def _in_its_dialect(span: Span) -> Reading | None:
     for mark, dialect in _DIALECTS.items():
-        if mark in attributes:
+        if mark in span.attributes:
             return dialect(span)
     return litellm.read_raw_reply(span) if span.name == litellm.RAW_REPLY else genai.read(span)
