@@ -1,15 +1,15 @@
-"""Ingest against a bare pipeline, with disk and memory: python -m benchmarks.ingest [--grow-to 10000000]
+"""Ingest against a bare pipeline, with disk and memory: python -m benchmarks.ingest
 
 The server is the real one, in a process of its own, and the four senders share the machine with it.
 """
 
-import argparse
 import http.client
 import json
 import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
@@ -65,10 +65,6 @@ class Traffic:
         self.requests += count
         return count * SPANS_PER_REQUEST / durable, count * SPANS_PER_REQUEST / visible
 
-    def grow_to(self, spans):
-        while (missing := spans // SPANS_PER_REQUEST - self.requests) > 0:
-            self.send(min(missing, 2_000))
-
     def _sender(self, numbers):
         connection, sent = http.client.HTTPConnection("127.0.0.1", self.server.port), 0
         for number in numbers:
@@ -80,40 +76,45 @@ class Traffic:
         return sent
 
 
-def watch_memory(process, peak):
-    while process.is_running() and not peak.get("done"):
-        peak["bytes"] = max(peak.get("bytes", 0), process.memory_info().rss)
-        time.sleep(0.2)
+def watch_memory(server):
+    """A list whose one item is the most that the server has held so far."""
+    process, peak = psutil.Process(server.process.pid), [0]
+
+    def watch():
+        with suppress(psutil.Error):
+            while True:
+                peak[0] = max(peak[0], process.memory_info().rss)
+                time.sleep(0.2)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return peak
+
+
+def measure(label, traffic, peak):
+    """Prints the rates, and returns the visible one as a share of the baseline's, which is run before and after."""
+    before = baseline(traffic.workload, traffic.server.folder)
+    durable, visible = traffic.send(MEASURED)
+    bare = (before + baseline(traffic.workload, traffic.server.folder)) / 2
+    print(
+        f"{label}: baseline {bare:,.0f} spans/s; durable {durable:,.0f} ({durable / bare:.2f}×); "
+        f"visible {visible:,.0f} ({visible / bare:.2f}×); peak memory {peak[0] >> 20:,} MiB",
+        flush=True,
+    )
+    return visible / bare
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--grow-to", type=int, nargs="*", default=[1_000_000], help="measure again at each size")
-    sizes = parser.parse_args().grow_to
-    workload, peak = Workload(), {}
     with tempfile.TemporaryDirectory() as folder:
         server = Server(Path(folder)).start()
-        threading.Thread(target=watch_memory, args=(psutil.Process(server.process.pid), peak), daemon=True).start()
         try:
-            traffic = Traffic(server, workload)
+            traffic, peak = Traffic(server, Workload()), watch_memory(server)
             traffic.send(8)  # loads the price table
-            for size in [0, *sizes]:
-                traffic.grow_to(size)
-                before = baseline(workload, Path(folder))
-                durable, visible = traffic.send(MEASURED)
-                bare = (before + baseline(workload, Path(folder))) / 2
-                print(
-                    f"{size:>10,} stored: baseline {bare:,.0f} spans/s; "
-                    f"durable {durable:,.0f} ({durable / bare:.2f}×); "
-                    f"visible {visible:,.0f} ({visible / bare:.2f}×); peak memory {peak['bytes'] >> 20:,} MiB",
-                    flush=True,
-                )
+            measure("empty", traffic, peak)
             spans = traffic.requests * SPANS_PER_REQUEST
             assert server.sql("select count(*) as n from spans") == [{"n": spans}]
             assert server.sql("select count(*) as n from calls where kind = 'model' and cost_usd is null") == [{"n": 0}]
             assert server.sql("from set_aside") == []
         finally:
-            peak["done"] = True
             server.stop()
         disk = server.db.stat().st_size
         print(f"disk: {disk / spans:.0f} bytes a span of {traffic.bytes / spans:.0f} ({disk / traffic.bytes:.2f}×)")

@@ -36,10 +36,9 @@ class Workload:
     def __init__(self, seed=1):
         chance = random.Random(seed)
         day = (int(time.time()) - 86_400) * 10**9
-        spans, self.runs_per_pool = [], 0
+        spans = []
         while len(spans) < _POOL * SPANS_PER_REQUEST:
             spans += _run(chance, day + chance.randrange(86_000 * 10**9))
-            self.runs_per_pool += len(spans) <= _POOL * SPANS_PER_REQUEST
         self._pool = [_request(spans[n * SPANS_PER_REQUEST : (n + 1) * SPANS_PER_REQUEST]) for n in range(_POOL)]
 
     def body(self, number):

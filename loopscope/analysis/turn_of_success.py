@@ -41,7 +41,7 @@ class Estimate:
     def under(self, cap: int) -> "Estimate":
         """What the same runs would have told under that cap."""
         return Estimate(
-            *(each[:cap] for each in (self.at_risk, self.successes, self.failures, self.chance, self.undecided))
+            self.at_risk[:cap], self.successes[:cap], self.failures[:cap], self.chance[:cap], self.undecided[:cap]
         )
 
 

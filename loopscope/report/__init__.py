@@ -57,7 +57,7 @@ class Reports:
 
     def carrying(self, selection: Selection) -> dict[str, Carrying]:
         with self._store.reading() as session:
-            return carrying(session, self._prices, selection)
+            return carrying(session, self._prices(), selection)
 
     def savings(self, selection: Selection, loops: list[LoopReport] | None = None) -> list[Saving]:
         """Across loops, the largest first. Give the selection's `loops` where they are at hand already."""
@@ -131,10 +131,10 @@ class Reports:
 
     def _carrying(self, session: Session, selection: Selection, loops: list[LoopReport]) -> dict[str, Carrying]:
         large = sum(loop.runs * (loop.iterations_per_run or 0) > _FEWEST_SAMPLED_CALLS for loop in loops)
-        return carrying(session, self._prices, selection, max(_FEWEST_SAMPLED_CALLS, MOST_CALLS // max(1, large)))
+        return carrying(session, self._prices(), selection, max(_FEWEST_SAMPLED_CALLS, MOST_CALLS // max(1, large)))
 
-    @cached_property
     def _prices(self) -> PriceList:
+        """Made anew, since a rebuild can change the prices under a running server."""
         own = [price.model_dump() for price in self._config.prices]
         return self._given_prices or PriceList(own, stored_table(self._store))
 

@@ -82,7 +82,7 @@ class Tally:
     def _enter(self, call: Call) -> None:
         if call.stated_usd is not None:
             call.picos = to_picos(call.stated_usd)
-        elif call.usage is None:
+        elif call.usage is None or not any(call.usage):  # zeros are what a stream that told nothing leaves
             call.picos = 0 if call.error else None
         else:
             price = self.guidance.prices.price(
