@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from loopscope.config.loops import LoopConfig
 from loopscope.findings import MIN_RUNS, Calibration, PastRun, Thresholds, calibrate
 from loopscope.store import Session, calibrations
-from loopscope.store.calibrations import Snapshot
+from loopscope.store.calibrations import History, Snapshot
 
 _GROWTH = 1.1
 _HISTORY = 2_000  # the latest runs that a calibration is made from
@@ -20,8 +20,7 @@ class _Loop:
     runs_until_look: int = 0
     looked_at: float = -math.inf
     # These last for one pass, whose runs are not in the store yet.
-    counts: tuple[int, int] | None = None
-    stored: list[PastRun] | None = None
+    stored: History | None = None
     unstored: list[PastRun] = field(default_factory=list)
 
 
@@ -65,17 +64,15 @@ class Calibrations:
         if len(self._loops) > _MOST_LOOPS:
             self._loops.clear()
         for loop in self._loops.values():
-            loop.counts, loop.stored, loop.unstored = None, None, []
+            loop.stored, loop.unstored = None, []
 
     def _look(self, session: Session, name: str, loop: _Loop, thresholds: Thresholds) -> None:
-        loop.counts = loop.counts or calibrations.counts(session, name)
-        ended, verified = (count + len(loop.unstored) for count in loop.counts)
+        stored = loop.stored = loop.stored or calibrations.history(session, name, _HISTORY)
+        ended, verified = stored.ended + len(loop.unstored), stored.verified + len(loop.unstored)
         due = math.ceil(loop.snapshot.runs * _GROWTH) if loop.snapshot else MIN_RUNS
         if verified >= due:
-            if loop.stored is None:
-                loop.stored = calibrations.history(session, name, _HISTORY) if loop.counts[1] else []
             number = (self._unsaved[-1].id if self._unsaved else calibrations.last_id(session)) + 1
-            history = (loop.stored + loop.unstored)[-_HISTORY:]
+            history = (stored.runs + loop.unstored)[-_HISTORY:]
             loop.snapshot = Snapshot(number, name, verified, calibrate(history, thresholds))
             self._unsaved.append(loop.snapshot)
             due = math.ceil(verified * _GROWTH)

@@ -1,7 +1,6 @@
 """The answers. The API, the terminal and the dashboard all get theirs here, so they show the same numbers."""
 
 from dataclasses import replace
-from functools import cached_property
 from math import fsum
 
 from loopscope.analysis.gate import Limits, gate

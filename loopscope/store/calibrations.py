@@ -17,6 +17,12 @@ class Snapshot(NamedTuple):
     calibration: Calibration | None
 
 
+class History(NamedTuple):
+    ended: int
+    verified: int  # those of them whose outcome counts
+    runs: list[PastRun]  # the latest of these, oldest first
+
+
 def latest(session: Session, loop: str) -> Snapshot | None:
     return _first(session.rows("calibrations.latest", {"loop": loop}))
 
@@ -33,15 +39,9 @@ def last_id(session: Session) -> int:
     return int(session.rows("calibrations.last_id")[0][0])
 
 
-def counts(session: Session, loop: str) -> tuple[int, int]:
-    """How many of the loop's runs have ended, and how many of those have a verdict that counts."""
-    ((ended, verified),) = session.rows("calibrations.counts", {"loop": loop})
-    return ended, verified
-
-
-def history(session: Session, loop: str, most: int) -> list[PastRun]:
-    """The latest runs whose verdict counts, oldest first."""
-    return [PastRun(*row) for row in reversed(session.rows("calibrations.history", {"loop": loop, "most": most}))]
+def history(session: Session, loop: str, most: int) -> History:
+    ((ended, verified, latest_runs),) = session.rows("calibrations.history", {"loop": loop, "most": most})
+    return History(ended, verified, [PastRun(*run) for run in reversed(latest_runs or ())])
 
 
 def save(session: Session, snapshots: Sequence[Snapshot]) -> None:
