@@ -47,7 +47,7 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     access = _access(config, host, allow_no_token)
     # Each call into DuckDB gives up the interpreter, and by default waits 5 ms to get it back from a busy thread.
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0005)
     with ExitStack() as stack:
         store = stack.enter_context(closing(_open(db, config)))
         listener = stack.enter_context(_listen(host, port))

@@ -1,7 +1,7 @@
 """Raw spans, in and out."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,11 +79,17 @@ def append(session: Session, parcels: Sequence[Parcel], batch: int) -> None:
     incoming = pa.concat_tables([parcel.table for parcel in parcels])
     if len(sizes) < sum(len(parcel.trace_bytes) for parcel in parcels):
         incoming = _distinct(incoming)
-    traces = pa.table({"key": pa.array(map(key_of, sizes), pa.uint64()), "bytes": list(sizes.values())})
-    earlier = [number for (number,) in session.rows("spans.batches_of", traces=traces)]
+    # This is the one serial step of ingest, and each Python call in it waits for the interpreter. DuckDB makes many
+    # to read a pyarrow Table, and none to read text or an Arrow stream.
+    keys = _listed(map(key_of, sizes))
+    earlier = [number for (number,) in session.rows("spans.batches_of", {"keys": keys})]
     stamp = {"batch": batch, "received_ns": time.time_ns()}
-    session.rows("spans.append", {**stamp, "earlier": earlier}, incoming=incoming)
-    session.rows("spans.index", {"batch": batch}, traces=traces)
+    session.rows("spans.append", {**stamp, "earlier": earlier}, incoming=incoming.__arrow_c_stream__())
+    session.rows("spans.index", {"batch": batch, "keys": keys, "bytes": _listed(sizes.values())})
+
+
+def _listed(numbers: Iterable[int]) -> str:
+    return f"[{','.join(map(str, numbers))}]"
 
 
 def _distinct(spans: pa.Table) -> pa.Table:
@@ -114,7 +120,7 @@ def of_traces(session: Session, trace_ids: Collection[str], until: int = 2**62) 
 
 
 def batches_of(session: Session, trace_ids: Collection[str]) -> list[int]:
-    return [number for (number,) in session.rows("spans.batches_of", traces=keyed(trace_ids))]
+    return [number for (number,) in session.rows("spans.batches_of", {"keys": _listed(map(key_of, trace_ids))})]
 
 
 def bytes_after(session: Session, after: int) -> int:

@@ -2,6 +2,8 @@
 set global TimeZone = 'UTC';
 -- By default only long strings get zstd, and most attributes are short.
 set global zstd_min_string_length = 1;
+-- Each checkpoint compresses the last, partly filled rows of every table again, while writers wait.
+set global checkpoint_threshold = '64MiB';
 set global enable_external_access = false;
 set global lock_configuration = true;
 

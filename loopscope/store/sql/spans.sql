@@ -1,5 +1,5 @@
 -- name: batches_of
-select distinct batch from internal.trace_batches where trace_key in (select key from traces);
+select distinct batch from internal.trace_batches where trace_key in (select unnest($keys::ubigint[]));
 
 -- name: append
 insert into internal.spans by name
@@ -15,7 +15,7 @@ select *, $batch as batch, $received_ns as received_ns
 from typed anti join (select trace_id, span_id from internal.spans where batch in $earlier::bigint[]) using (trace_id, span_id);
 
 -- name: index
-insert into internal.trace_batches select key, $batch, bytes from traces;
+insert into internal.trace_batches select unnest($keys::ubigint[]), $batch, unnest($bytes::bigint[]);
 
 -- name: last_batch
 select coalesce(max(batch), 0) from internal.trace_batches;
