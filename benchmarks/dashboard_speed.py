@@ -51,7 +51,8 @@ def fill(traffic, spans):
             trace.tool(turn, args=f"step {number}", result=f"done {number}")
             trace.check(turn, number == LONG_RUN)
         server.send(*trace.spans)
-    traffic.grow_to(spans)
+    if (missing := spans // SPANS_PER_REQUEST - traffic.requests) > 0:
+        traffic.send(missing)
 
 
 def timed(server, work):
