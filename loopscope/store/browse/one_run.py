@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from loopscope.spans import Span
-from loopscope.store import facts
+from loopscope.store import facts, spans
 from loopscope.store.keys import key_of, keyed
 from loopscope.store.session import Session
 
@@ -68,11 +68,11 @@ def spans_within(session: Session, run: Row, timed: Collection[Row]) -> list[Spa
         return []
     start_us = min(row["start_us"] for row in timed)
     end_us = max(row["start_us"] + row["duration_us"] for row in timed)
-    traces = keyed(facts.traces_of(session, [run["run_id"]]))
-    batches = [batch for (batch,) in session.rows("spans.batches_of", traces=traces)]
+    trace_ids = facts.traces_of(session, [run["run_id"]])
+    batches = spans.batches_of(session, trace_ids)
     # The facts' times are cut to microseconds, both the start and the length.
     bounds = {"batches": batches, "start_ns": start_us * 1000, "end_ns": (end_us + 2) * 1000, "limit": _MOST_SPANS}
-    rows = session.run("one_run.spans_within", bounds, traces=traces).to_pylist()
+    rows = session.run("one_run.spans_within", bounds, traces=keyed(trace_ids)).to_pylist()
     return [Span(**row | {part: orjson.loads(row[part]) for part in ("attributes", "resource")}) for row in rows]
 
 
