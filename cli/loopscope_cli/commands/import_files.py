@@ -58,7 +58,8 @@ def _import(api: Api, path: Path, advance: Callable[[int], None]) -> Counter[str
             complain(f"{path}{where}: {cause}")
 
     try:
-        with BufferedReader(FileIO(path), 2**16) as file:
+        file: BufferedReader = BufferedReader(FileIO(path), 2**16)
+        with file:
             done = 0
             for part in parts_of(file):
                 tally.update(_send(api, part, report))
