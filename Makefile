@@ -7,12 +7,16 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 # The tests start Python some hundred times, and each would compile every module again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint lock record
+.PHONY: demo test pytest lint lock record
 
 demo: $(VENV)/.server
 	$(BIN)/loopscope demo $(ARGS)
 
-test: lint
+# Side by side, since mypy keeps only one core busy.
+test: $(VENV)/.dev
+	$(MAKE) --no-print-directory --jobs 2 lint pytest
+
+pytest: $(VENV)/.dev
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.dev

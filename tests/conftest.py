@@ -23,6 +23,7 @@ def _own_environment():
         for name in [name for name in os.environ if name.startswith(("LOOPSCOPE_", "OTEL_", "TRACEPARENT"))]:
             patch.delenv(name)
         patch.setenv("LOOPSCOPE_SPOOL", spool)
+        patch.setenv("PYTHONPATH", str(Path(__file__).with_name("as_installed")), prepend=os.pathsep)
         yield
 
 

@@ -1,5 +1,6 @@
 """The entry point. Only the command that is asked for is imported, so the base install can run its own."""
 
+import gc
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -37,6 +38,8 @@ def module_of(command: str) -> str:
 
 
 def main() -> None:
+    # Imports and spans make objects by the hundred thousand, and few cycles. The default searches after every 700.
+    gc.set_threshold(100_000)
     name, *arguments = sys.argv[1:] or ["--help"]
     try:
         if name in COMMANDS:

@@ -77,9 +77,7 @@ def serve(
         print(f"Loopscope is at {url} (dashboard, API and OTLP{over_grpc}). Data: {store.path}", flush=True)
         if on_ready:
             threading.Thread(target=on_ready, args=(url,), daemon=True).start()
-        # Spans come by the hundred thousand and hold no cycles. By default, the search for cycles slows them much.
-        gc.freeze()
-        gc.set_threshold(100_000)
+        gc.freeze()  # what has been loaded by now stays, and need not be searched for cycles again
         server.run([listener])
 
 
